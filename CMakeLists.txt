@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.22)
+project(clsan VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A sanitizer for OpenCL host and device memory")
+
+option(CLSAN_BUILD_TESTS "Build the tests and the benchmark" OFF)
+set(CLSAN_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELWITHDEBINFO "-O2 -g1")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CLSAN_SANITIZE)
+  add_compile_options(-fsanitize=${CLSAN_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${CLSAN_SANITIZE})
+endif()
+
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(OpenCL REQUIRED)
+find_package(Threads REQUIRED)
+find_package(spdlog REQUIRED)
+
+# What every part of the library is compiled with. It lives in strangers' processes, so its dependencies are private.
+add_library(clsan_settings INTERFACE)
+target_include_directories(clsan_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(clsan_settings INTERFACE CLSAN_VERSION="${PROJECT_VERSION}")
+target_compile_options(clsan_settings INTERFACE -fvisibility=hidden -fvisibility-inlines-hidden -ftls-model=initial-exec)
+target_link_libraries(clsan_settings INTERFACE Boost::headers Threads::Threads)
+
+add_subdirectory(src/report)
+add_subdirectory(tools)
+
+if(CLSAN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

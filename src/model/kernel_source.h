@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace clsan::model {
+
+// What the text of a kernel shows about one of its pointer parameters.
+enum class PointerUse { unclear, unused, only_loads, only_stores };
+
+// One entry per parameter of the kernel, or none if its definition is not plainly in `source`.
+std::vector<PointerUse> scan_pointer_uses(std::string_view source, std::string_view kernel_name);
+
+}  // namespace clsan::model

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "report/finding.h"
+
+namespace clsan::report {
+
+// The calling thread's stack, without clsan's own frames. Cheap enough for every OpenCL call.
+StackId capture_stack();
+
+// A stack as a signal handler may take it: no lock, no allocation, little stack space.
+struct RawStack {
+  std::array<std::uintptr_t, 32> frames;
+  std::size_t depth = 0;
+};
+
+// Starts at the interrupted instruction, or, with `after_instruction`, at the one before it, which a trap reports.
+void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc, bool after_instruction);
+
+// May run on another thread, while the interrupted one waits.
+StackId intern(const RawStack& stack);
+
+// Where a frame keeps its return address. While the frame lives, the slot holds that value.
+struct FrameMark {
+  std::uintptr_t slot = 0;
+  std::uintptr_t value = 0;
+};
+
+// The frame of the calling thread that holds `address`. Call it after capture_stack(), in the same OpenCL call.
+std::optional<FrameMark> frame_holding(std::uintptr_t address);
+
+}  // namespace clsan::report
