@@ -1,0 +1,12 @@
+#include "../example.h"
+
+static void CL_CALLBACK on_destroyed(cl_mem, void* queue) {
+  clFinish(static_cast<cl_command_queue>(queue));  // <- reported here
+}
+
+int main() {
+  Example cl;
+  cl_mem buffer = cl.new_buffer(0);
+  clSetMemObjectDestructorCallback(buffer, on_destroyed, cl.queue);
+  clReleaseMemObject(buffer);
+}

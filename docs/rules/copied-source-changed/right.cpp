@@ -1,0 +1,15 @@
+#include "../example.h"
+
+int main() {
+  Example cl;
+  int* frame = new_ints(0);
+  cl_mem input = clCreateBuffer(cl.context, CL_MEM_COPY_HOST_PTR, kBytes, frame, nullptr);
+  cl_mem output = cl.new_buffer(0);
+  for (int step = 1; step <= 10; ++step) {
+    std::memset(frame, step, kBytes);
+    clEnqueueWriteBuffer(cl.queue, input, CL_TRUE, 0, kBytes, frame, NO_EVENTS);
+    cl.launch_twice(input, output);
+    clFinish(cl.queue);
+  }
+  std::free(frame);
+}

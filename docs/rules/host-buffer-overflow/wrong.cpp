@@ -1,0 +1,9 @@
+#include "../example.h"
+
+int main() {
+  Example cl;
+  cl_mem buffer = cl.new_buffer(7);
+  void* table = std::calloc(1000, sizeof(short));
+  clEnqueueWriteBuffer(cl.queue, buffer, CL_TRUE, 0, 1000 * sizeof(int), table, NO_EVENTS);  // <- reported here
+  std::free(table);
+}

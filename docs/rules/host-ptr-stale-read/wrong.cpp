@@ -1,0 +1,10 @@
+#include "../example.h"
+
+int main() {
+  Example cl;
+  int* host = new_ints(0);
+  cl_mem buffer = clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, kBytes, host, nullptr);
+  Example::fill(cl.queue, buffer, 7);
+  clFinish(cl.queue);
+  show(host[5000]);  // <- reported here
+}

@@ -1,0 +1,12 @@
+#include "../example.h"
+
+int main() {
+  Example cl;
+  int* host = new_ints(7);
+  cl_mem input = clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, kBytes, host, nullptr);
+  cl_mem output = cl.new_buffer(0);
+  cl.launch_twice(input, output);
+  clFinish(cl.queue);
+  host[5000] = 8;
+  cl.launch_twice(input, output);  // <- reported here
+}

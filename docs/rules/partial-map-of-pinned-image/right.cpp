@@ -1,0 +1,10 @@
+#include "../example.h"
+
+int main() {
+  Example cl;
+  cl_mem image = cl.new_image(CL_MEM_ALLOC_HOST_PTR);
+  const size_t region[3] = {kSide, kSide, 1};
+  void* pixels = cl.map_image(image, CL_MAP_WRITE, region);
+  std::memset(pixels, 0, 32);
+  clEnqueueUnmapMemObject(cl.queue, image, pixels, NO_EVENTS);
+}
