@@ -1,0 +1,33 @@
+# The build tree is laid out like an installed prefix (bin, lib, share), and either can be moved.
+
+# The python3 on PATH is often a slow shim that lacks the system's modules.
+find_program(CLSAN_PYTHON python3 HINTS /usr/bin REQUIRED DOC "The interpreter of the clsan command")
+execute_process(COMMAND ${CLSAN_PYTHON} -c "import sys; sys.exit(sys.version_info < (3, 10))" RESULT_VARIABLE too_old)
+if(too_old)
+  message(FATAL_ERROR "clsan needs Python 3.10 or later, and ${CLSAN_PYTHON} is not. Set CLSAN_PYTHON.")
+endif()
+
+add_executable(clsan_command entry.cpp)
+target_compile_definitions(clsan_command PRIVATE CLSAN_PYTHON="${CLSAN_PYTHON}")
+set_target_properties(clsan_command PROPERTIES OUTPUT_NAME clsan RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+set(data_dir ${PROJECT_BINARY_DIR}/share/clsan)
+set(rules_dir ${PROJECT_SOURCE_DIR}/docs/rules)
+file(GLOB_RECURSE command_files CONFIGURE_DEPENDS clsan/*.py clsan/*.html clsan/*.css clsan/*.js)
+file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS ${rules_dir}/*.md ${rules_dir}/*.cpp ${rules_dir}/*.h)
+file(CONFIGURE OUTPUT ${data_dir}/version CONTENT "${PROJECT_VERSION}\n")
+
+# The bytecode is checked by hash, so that it stays valid when the prefix is copied.
+add_custom_command(
+  OUTPUT data.stamp
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${data_dir}/python ${data_dir}/rules
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/clsan ${data_dir}/python/clsan
+  COMMAND ${CMAKE_COMMAND} -E copy ${CMAKE_CURRENT_SOURCE_DIR}/start.py ${data_dir}/python
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${rules_dir} ${data_dir}/rules
+  COMMAND ${CLSAN_PYTHON} -I -m compileall -q -f --invalidation-mode checked-hash -d clsan ${data_dir}/python/clsan
+  COMMAND ${CMAKE_COMMAND} -E touch data.stamp
+  DEPENDS start.py ${command_files} ${rule_files}
+  COMMENT "Copying the clsan command and the rule texts"
+  VERBATIM)
+add_custom_target(clsan_data DEPENDS data.stamp)
+add_dependencies(clsan_command clsan_data)

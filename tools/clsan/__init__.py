@@ -1,0 +1,1 @@
+"""The `clsan` command: runs programs under libclsan.so and reports on its logs."""

@@ -1,0 +1,92 @@
+"""The few lines that end a run or a text report."""
+
+from collections.abc import Iterator
+
+from clsan.coverage import Coverage
+from clsan.findings import Finding
+from clsan.merge import Entry
+from clsan.report import Report
+from clsan.sources import Sources
+from clsan.terminal import Style
+from clsan.wording import counted
+
+_MAX_LISTED = 20
+_MAX_COMMAND_CHARACTERS = 200
+
+
+def render(report: Report, sources: Sources, style: Style) -> str:
+    lines = [
+        headline(report, style),
+        *_cut_short([entry_line(entry, sources, style) for entry in report.new_entries]),
+        *_cut_short([fixed_line(finding, sources, style) for finding in report.fixed]),
+        *_cut_short([f"  {style(line)}" for line in unused_suppressions(report, sources)]),
+        *(f"  {style(line)}" for line in hangs(report, sources)),
+        *(f"  {style(line, 'faint')}" for line in [checked(report.coverage), *gaps(report.coverage)]),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def headline(report: Report, style: Style) -> str:
+    return f"clsan: {style(report.headline, 'error' if report.failed else 'good')}"
+
+
+def entry_line(entry: Entry, sources: Sources, style: Style) -> str:
+    finding = entry.finding
+    details = [f"{entry.count:,} times"] if entry.count > 1 else []
+    details += [sighting.test for sighting in entry.sightings if sighting.test][:1]
+    suffix = f" ({', '.join(details)})" if details else ""
+    return f"  {style(finding.severity + ':', finding.severity)} {style(rule_and_site(finding, sources) + suffix)}"
+
+
+def fixed_line(finding: Finding, sources: Sources, style: Style) -> str:
+    return f"  {style('fixed:', 'good')} {style(rule_and_site(finding, sources))}"
+
+
+def rule_and_site(finding: Finding, sources: Sources) -> str:
+    function = f" in {finding.site.function}" if finding.site.function else ""
+    return f"{finding.rule} at {sources.location(finding.site)}{function}"
+
+
+def unused_suppressions(report: Report, sources: Sources) -> Iterator[str]:
+    # A process counts its hits in its summary.
+    doubt = " (unless an incomplete log used it)" if report.coverage.incomplete else ""
+    for use in report.suppressions:
+        if not use.hits:
+            yield f"unused suppression: {sources.path(use.file)}:{use.line}: {use.pattern}{doubt}"
+
+
+def hangs(report: Report, sources: Sources) -> Iterator[str]:
+    for hang in report.hangs:
+        yield f"hang at {sources.location(hang.sides[0].site)}: {hang.message}"
+
+
+def checked(coverage: Coverage) -> str:
+    calls = ("at least " if coverage.incomplete else "") + counted(coverage.calls, "OpenCL call")
+    if not coverage.complete and coverage.processes:
+        calls = "OpenCL calls"
+    runs = f" of {coverage.runs:,} runs" if coverage.runs > 1 else ""
+    devices = ", ".join(sorted(coverage.devices)) or "no device"
+    return f"checked {calls} in {counted(coverage.processes, 'process')}{runs} on {devices}"
+
+
+def gaps(coverage: Coverage) -> Iterator[str]:
+    """Everything that limits what silence means."""
+    if coverage.incomplete:
+        command = min(coverage.incomplete)[:_MAX_COMMAND_CHARACTERS]
+        others = ", ..." if len(coverage.incomplete) > 1 else ""
+        yield (
+            f"incomplete: {counted(coverage.incomplete.total(), 'log')} with no summary; the process crashed, "
+            f"was killed, called exec or still runs: {command}{others}"
+        )
+    for name, why in sorted(coverage.not_watching.items()):
+        yield f"not in use: {name}" + (f": {why}" if why else "")
+    for (reason, remedy), count in sorted(coverage.unwatched.items()):
+        yield f"unwatched: {counted(count, 'range')}: {reason}" + (f"; {remedy}" if remedy else "")
+    if coverage.unmodelled:
+        yield f"not modelled: {', '.join(sorted(coverage.unmodelled))}"
+
+
+def _cut_short(lines: list[str]) -> list[str]:
+    if len(lines) <= _MAX_LISTED:
+        return lines
+    return [*lines[:_MAX_LISTED], f"  and {len(lines) - _MAX_LISTED:,} more; see clsan report"]

@@ -1,0 +1,100 @@
+"""Finds log files and reads them a record at a time."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from typing import TextIO
+
+from clsan import records
+from clsan.errors import UserError
+from clsan.records import MalformedError, Record
+
+FORMAT = 1
+MAX_RECORD_CHARACTERS = 16 << 20
+
+
+def find(places: list[str]) -> list[str]:
+    """The logs in these folders and below them, each once. A log may also be named itself."""
+    found: dict[str, str] = {}
+    for place in places:
+        paths = [place] if os.path.isfile(place) else list(_below(place))
+        if not paths:
+            raise UserError(f"{place}: no logs (*.jsonl) in this folder; did the program use OpenCL, and log here?")
+        found.update((os.path.realpath(path), path) for path in paths)
+    return sorted(found.values())
+
+
+def of_run(folder: str, run_id: str) -> list[str]:
+    """The logs that this run, or a run nested in it, wrote into the folder."""
+    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    return sorted(path for path in paths if _is_log(path) and _run_id(path).startswith(run_id))
+
+
+def read(path: str, consume: Callable[[Record], None]) -> str | None:
+    """Gives `consume` each whole record. Returns a warning if the log is cut off."""
+    line_number = 0
+    started = False
+    try:
+        with _open(path) as file:
+            while line := file.readline(MAX_RECORD_CHARACTERS + 1):
+                line_number += 1
+                if len(line) > MAX_RECORD_CHARACTERS:
+                    raise MalformedError(f"the record is larger than the limit of {MAX_RECORD_CHARACTERS >> 20} MiB")
+                if line.isspace():
+                    continue
+                try:
+                    record = records.parse(line)
+                except json.JSONDecodeError as error:
+                    if _is_cut_off(line, started) and not file.read(4096).strip():
+                        return f"{path}:{line_number}: the last record is cut off; those before it are used"
+                    raise MalformedError(f"not valid JSON: {error.msg}: column {error.colno}") from error
+                _check_format(record, started)
+                started = True
+                consume(record)
+    except MalformedError as error:
+        raise UserError(f"{path}:{line_number}: {error}") from error
+    except OSError as error:
+        raise UserError(f"{path}: cannot read the log: {error.strerror}") from error
+    return None if started else f"{path}: the log is empty"
+
+
+def _is_cut_off(line: str, started: bool) -> bool:
+    # A crash of the whole machine can leave zeros in place of the last data.
+    return "\0" not in line.rstrip("\0\n") and (started or line.startswith(("{", "\0")))
+
+
+def _check_format(record: Record, started: bool) -> None:
+    if record.get("type") == "start":
+        found = records.number(record, "format")
+        if found > FORMAT:
+            raise MalformedError(f"the log has format {found}, newer than this clsan's {FORMAT}; upgrade clsan")
+        if found != FORMAT:
+            raise MalformedError("not a clsan log: its start record has no 'format'")
+    elif not started:
+        raise MalformedError("not a clsan log: it does not begin with a start record")
+
+
+def _open(path: str) -> TextIO:
+    return open(path, encoding="utf-8-sig", errors="replace")
+
+
+def _is_log(path: str) -> bool:
+    return path.endswith(".jsonl") and os.path.isfile(path)
+
+
+def _below(place: str) -> Iterator[str]:
+    def refuse(error: OSError) -> None:
+        raise UserError(f"{error.filename}: cannot read the log folder: {error.strerror}")
+
+    for folder, _, names in os.walk(place, onerror=refuse):
+        # macOS archives carry a hidden "._" twin of each file.
+        yield from filter(_is_log, (os.path.join(folder, name) for name in names if not name.startswith("._")))
+
+
+def _run_id(path: str) -> str:
+    """Empty for a file that is no readable log: it is not this run's business."""
+    try:
+        with _open(path) as file:
+            return records.text(records.parse(file.readline(MAX_RECORD_CHARACTERS)), "run")
+    except (OSError, json.JSONDecodeError, MalformedError):
+        return ""

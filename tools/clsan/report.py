@@ -1,0 +1,73 @@
+"""Merged findings with the verdict on them: what every format shows."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from clsan import baseline
+from clsan.findings import SEVERITIES, Finding
+from clsan.merge import Entry, Merger
+from clsan.options import Options
+from clsan.suppressions import Suppressions
+from clsan.wording import counted
+
+_FAILING_SEVERITIES = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
+
+
+class Policy(NamedTuple):
+    """What fails a run."""
+
+    fail_on: str
+    exitcode: int
+    suppressions: Suppressions
+    baseline: list[Finding] | None
+
+
+def read_policy(options: Options, fail_on: str | None, suppressions: list[str], baseline_file: str | None) -> Policy:
+    """The flags, given after `options`, win over it; suppression files add up."""
+    return Policy(
+        fail_on=fail_on or options.fail_on,
+        exitcode=options.exitcode,
+        suppressions=Suppressions(options.suppressions + suppressions),
+        baseline=None if baseline_file is None else baseline.read(baseline_file),
+    )
+
+
+class Report:
+    def __init__(self, merger: Merger, policy: Policy) -> None:
+        self.policy = policy
+        self.coverage = merger.coverage
+        self.warnings = merger.warnings
+        self.hangs = sorted(merger.hangs.values())
+        self.suppressions = sorted(merger.suppression_uses.values(), key=lambda use: (use.file, use.line))
+        self.entries = sorted(merger.entries.values(), key=_reading_order)
+        self.has_baseline = policy.baseline is not None
+        self.fixed = baseline.mark_known(self.entries, policy.baseline) if policy.baseline else []
+        self.new_entries = [entry for entry in self.entries if not entry.known]
+        self.known_entries = [entry for entry in self.entries if entry.known]
+        self.failed = any(map(self.fails, self.entries))
+
+    def fails(self, entry: Entry) -> bool:
+        return not entry.known and entry.finding.severity in _FAILING_SEVERITIES[self.policy.fail_on]
+
+    @property
+    def exit_status(self) -> int:
+        return self.policy.exitcode if self.failed else 0
+
+    @property
+    def headline(self) -> str:
+        """Such as "2 new errors, 1 new note; 3 in the baseline"."""
+        new = "new " if self.has_baseline else ""
+        counts = Counter(entry.finding.severity for entry in self.new_entries)
+        parts = [", ".join(counted(counts[s], new + s) for s in SEVERITIES if counts[s]) or f"no {new}findings"]
+        if self.known_entries:
+            parts.append(f"{len(self.known_entries):,} in the baseline")
+        if self.fixed:
+            parts.append(f"{len(self.fixed):,} fixed")
+        if hits := sum(use.hits for use in self.suppressions):
+            parts.append(f"{hits:,} suppressed")
+        return "; ".join(parts)
+
+
+def _reading_order(entry: Entry) -> tuple[object, ...]:
+    finding = entry.finding
+    return SEVERITIES.index(finding.severity), finding.rule, finding.site.position, finding.identity

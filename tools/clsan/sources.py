@@ -1,0 +1,75 @@
+"""Finds the source files that frames name, in a checkout that may not be the one they were built in."""
+
+import functools
+import os
+from typing import NamedTuple
+
+from clsan.errors import UserError
+from clsan.findings import Frame
+
+_MAX_SOURCE_BYTES = 16 << 20
+_MAX_LINE_CHARACTERS = 240
+_SYSTEM_FOLDERS = ("/usr/include/", "/usr/lib/", "/usr/local/include/", "/usr/local/lib/")
+
+
+class SourceLine(NamedTuple):
+    number: int
+    text: str
+
+
+class Sources:
+    def __init__(self, root: str | None = None) -> None:
+        """The root defaults to the git checkout around the current folder, or else that folder."""
+        if root is not None and not os.path.isdir(root):
+            raise UserError(f"--source-root {root}: no such folder")
+        self.root = os.path.realpath(root or _checkout_around(os.getcwd()))
+        self._root_was_named = root is not None
+        self.path = functools.cache(self._find)
+
+    def _find(self, recorded: str) -> str:
+        """Relative to the root if the file is there, else as recorded."""
+        path = os.path.normpath(recorded)
+        if "\0" in path:
+            return path
+        if os.path.isabs(path):
+            inside = os.path.relpath(os.path.realpath(path), self.root)
+            if not inside.startswith("../"):
+                return inside
+            if path.startswith(_SYSTEM_FOLDERS) or (os.path.isfile(path) and not self._root_was_named):
+                return path
+        parts = [part for part in path.split("/") if part not in ("", "..")]
+        tails = ("/".join(parts[start:]) for start in range(len(parts)))
+        return next((tail for tail in tails if os.path.isfile(os.path.join(self.root, tail))), path)
+
+    def location(self, frame: Frame) -> str:
+        if frame.file:
+            return self.path(frame.file) + (f":{frame.line}" if frame.line else "")
+        return f"{os.path.basename(frame.module)}+{frame.offset:#x}" if frame.module else "unknown place"
+
+    def excerpt(self, frame: Frame, context: int) -> list[SourceLine]:
+        """The frame's line and `context` more on each side; nothing if the source is not here."""
+        lines = _read_lines(os.path.join(self.root, self.path(frame.file))) if frame.file else []
+        if not 1 <= frame.line <= len(lines):
+            return []
+        numbers = range(max(frame.line - context, 1), min(frame.line + context, len(lines)) + 1)
+        return [SourceLine(n, lines[n - 1][:_MAX_LINE_CHARACTERS].rstrip().expandtabs(4)) for n in numbers]
+
+
+def _checkout_around(start: str) -> str:
+    folder = start
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == "/":
+            return start
+        folder = os.path.dirname(folder)
+    return folder
+
+
+@functools.lru_cache(maxsize=64)
+def _read_lines(path: str) -> list[str]:
+    if not os.path.isfile(path) or os.path.getsize(path) > _MAX_SOURCE_BYTES:
+        return []
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            return file.readlines()
+    except OSError:
+        return []
