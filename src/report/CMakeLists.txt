@@ -1,0 +1,39 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# libbacktrace and its header come with gcc, in folders of gcc's own.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
+  OUTPUT_VARIABLE backtrace_library OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+cmake_path(GET backtrace_library PARENT_PATH gcc_library_dir)
+
+add_library(clsan_report STATIC
+  function_name.cpp
+  hash.cpp
+  modules.cpp
+  options.cpp
+  outputs.cpp
+  python_frames.cpp
+  records.cpp
+  reporter.cpp
+  sites.cpp
+  stack_table.cpp
+  stack_walk.cpp
+  stacks.cpp
+  suppressions.cpp
+  symbolizer.cpp
+  text.cpp
+  user_input.cpp)
+target_link_libraries(clsan_report PUBLIC clsan_settings PRIVATE ${backtrace_library})
+
+# Headers only: these packages' CMake targets would bring in libfmt.so.
+target_include_directories(clsan_report SYSTEM PRIVATE
+  ${XXHASH_INCLUDE_DIR}
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>
+  $<TARGET_PROPERTY:nlohmann_json::nlohmann_json,INTERFACE_INCLUDE_DIRECTORIES>
+  $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(clsan_report PRIVATE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL SPDLOG_NO_TLS XXH_INLINE_ALL)
+
+set_source_files_properties(symbolizer.cpp PROPERTIES COMPILE_OPTIONS -idirafter${gcc_library_dir}/include)
+# symbolizer.cpp says why.
+target_link_options(clsan_report INTERFACE LINKER:--wrap=dl_iterate_phdr)

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "report/finding.h"
@@ -25,6 +26,20 @@ struct Options {
   std::vector<std::string> suppressions;
   std::map<std::string, std::optional<Severity>, std::less<>> rule_severity;  // empty value: off
 };
+
+// A row of the table of options. The field's type is the option's type, and its initialiser the default.
+struct OptionInfo {
+  std::string_view name;
+  std::variant<bool Options::*, int Options::*, double Options::*, std::string Options::*,
+               std::vector<std::string> Options::*, std::optional<Severity> Options::*>
+      field;
+  std::string_view help;
+  int maximum = 1'000'000'000;  // of a number
+};
+
+std::span<const OptionInfo> option_table();
+
+std::string_view name_of(Severity severity);
 
 struct ParsedOptions {
   Options options;

@@ -54,6 +54,7 @@ class Reporter {
   // A call that has blocked for `hang_timeout` seconds, and what it waits for.
   void report_hang(const std::string& message, StackId stack, const std::vector<Side>& related);
 
+  // Only the first call in a process counts.
   void write_summary(const Summary& summary);
 
   // The status that this process should exit with, given its own.

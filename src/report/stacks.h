@@ -15,6 +15,7 @@ StackId capture_stack();
 struct RawStack {
   std::array<std::uintptr_t, 32> frames;
   std::size_t depth = 0;
+  const void* python_thread = nullptr;
 };
 
 // Starts at the interrupted instruction, or, with `after_instruction`, at the one before it, which a trap reports.
@@ -29,7 +30,7 @@ struct FrameMark {
   std::uintptr_t value = 0;
 };
 
-// The frame of the calling thread that holds `address`. Call it after capture_stack(), in the same OpenCL call.
+// The frame of the calling thread that holds `address`, if it is among the innermost 47. As cheap as capture_stack().
 std::optional<FrameMark> frame_holding(std::uintptr_t address);
 
 }  // namespace clsan::report

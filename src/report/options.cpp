@@ -1,0 +1,218 @@
+#include "report/options.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+#include "report/user_input.h"
+
+namespace clsan::report {
+namespace {
+
+constexpr int kMaxIncludeDepth = 8;
+constexpr std::string_view kInclude = "include";
+constexpr std::string_view kRulePrefix = "rule.";
+
+constexpr std::array kOptions{
+    OptionInfo{"log_dir", &Options::log_dir, "The folder for logs, made if it is missing. Empty: no log."},
+    OptionInfo{"fail_on", &Options::fail_on, "The lowest severity that fails the run."},
+    OptionInfo{"exitcode", &Options::exitcode, "The status that replaces 0 when the run fails.", 255},
+    OptionInfo{"halt_on_error", &Options::halt_on_error, "Stop at the first finding that fails the run."},
+    OptionInfo{"quiet", &Options::quiet, "Print nothing but problems with the options."},
+    OptionInfo{"watch_host", &Options::watch_host, "Watch the program's loads and stores. 0: judge API calls only."},
+    OptionInfo{"watchpoints", &Options::watchpoints, "Use hardware watchpoints where the system allows them."},
+    OptionInfo{"host_ptr_aliases", &Options::host_ptr_aliases,
+               "How many `CL_MEM_USE_HOST_PTR` objects per creation site get a second address, so that they can be "
+               "guarded while commands run."},
+    OptionInfo{"max_guards", &Options::max_guards, "The budget of guarded ranges and views."},
+    OptionInfo{"hang_timeout", &Options::hang_timeout, "Explain a call that blocks for this many seconds. 0: off."},
+    OptionInfo{"suppressions", &Options::suppressions, "A file of suppressions. Each use adds one."},
+};
+
+struct Setting {
+  std::string name;
+  std::string value;
+  int line = 1;
+  bool has_value = false;
+  bool open_quote = false;
+};
+
+std::string unquoted(std::string_view text) {
+  std::string value;
+  char quote = 0;
+  for (const char letter : text) {
+    if (quote == 0 && (letter == '"' || letter == '\''))
+      quote = letter;
+    else if (quote != 0 && letter == quote)
+      quote = 0;
+    else
+      value += letter;
+  }
+  return value;
+}
+
+std::vector<Setting> split_settings(std::string_view text, bool is_file) {
+  std::vector<Setting> settings;
+  int line = 1;
+  while (!text.empty()) {
+    const std::string_view stops = is_file ? "\"':\n#" : "\"':";
+    std::size_t end = text.find_first_of(stops);
+    bool open_quote = false;
+    while (end != std::string_view::npos && (text[end] == '"' || text[end] == '\'')) {
+      end = text.find(text[end], end + 1);
+      open_quote = end == std::string_view::npos;
+      if (!open_quote) end = text.find_first_of(stops, end + 1);
+    }
+    if (const std::string_view item = trimmed(text.substr(0, end)); !item.empty()) {
+      const std::size_t equals = item.find('=');
+      settings.push_back({std::string(trimmed(item.substr(0, equals))), unquoted(trimmed(item.substr(equals + 1))),
+                          line, equals != std::string_view::npos, open_quote});
+    }
+    if (end != std::string_view::npos && text[end] == '#') end = text.find('\n', end);
+    if (end == std::string_view::npos) break;
+    line += static_cast<int>(std::ranges::count(text.substr(0, end + 1), '\n'));
+    text.remove_prefix(end + 1);
+  }
+  return settings;
+}
+
+std::optional<Severity> severity_named(std::string_view name) {
+  for (const Severity severity : {Severity::note, Severity::warning, Severity::error})
+    if (name == name_of(severity)) return severity;
+  return std::nullopt;
+}
+
+// Stores one value, or says what it should have been.
+struct Assignment {
+  std::string_view value;
+  const std::string& file;  // that holds the setting
+  int maximum = 0;
+
+  std::string to(bool& field) const {
+    if (value != "0" && value != "1" && value != "false" && value != "true") return "0 or 1";
+    field = value == "1" || value == "true";
+    return {};
+  }
+  std::string to(int& field) const {
+    return to_number(field) ? "" : "a whole number from 0 to " + std::to_string(maximum);
+  }
+  std::string to(double& field) const { return to_number(field) ? "" : "a number of seconds"; }
+  std::string to(std::string& field) const {
+    field = value.empty() ? "" : absolute_path();
+    return {};
+  }
+  std::string to(std::vector<std::string>& field) const {
+    if (value.empty()) return "a path";
+    if (std::ranges::find(field, absolute_path()) == field.end()) field.push_back(absolute_path());
+    return {};
+  }
+  std::string to(std::optional<Severity>& field) const {
+    if (value != "error" && value != "warning" && value != "never") return "error, warning or never";
+    field = severity_named(value);
+    return {};
+  }
+
+  template <typename Number>
+  bool to_number(Number& field) const {
+    Number number = 0;
+    const auto [end, error] = std::from_chars(value.begin(), value.end(), number);
+    const bool valid = error == std::errc() && end == value.end() && number >= 0 && number <= maximum;
+    if (valid) field = number;
+    return valid;
+  }
+
+  std::string absolute_path() const {
+    std::error_code ignored;
+    return std::filesystem::absolute(std::filesystem::path(file).parent_path() / value, ignored).lexically_normal();
+  }
+};
+
+class Parser {
+ public:
+  explicit Parser(std::span<const std::string_view> rule_names) : rule_names_(rule_names) {}
+
+  // `file` is empty for the variable itself.
+  void read(std::string_view text, const std::string& file) {
+    std::vector<Setting> settings = split_settings(text, !file.empty());
+    std::ranges::stable_partition(settings, [](const Setting& setting) { return setting.name == kInclude; });
+    for (const Setting& setting : settings) {
+      const std::string problem = apply(setting, file);
+      if (problem.empty()) continue;
+      std::string place = file.empty() ? "CLSAN_OPTIONS" : file + ':' + std::to_string(setting.line);
+      result.problems.push_back(place.append(": ").append(problem));
+    }
+  }
+
+  ParsedOptions result;
+
+ private:
+  // These return the problem, if there is one.
+  std::string apply(const Setting& setting, const std::string& file) {
+    const std::string& name = setting.name;
+    if (setting.open_quote) return "the quote in '" + name + "' is never closed";
+    const auto* option = std::ranges::find(kOptions, name, &OptionInfo::name);
+    const bool is_rule =
+        name.starts_with(kRulePrefix) && std::ranges::count(rule_names_, name.substr(kRulePrefix.size())) != 0;
+    if (option == kOptions.end() && !is_rule && name != kInclude) return unknown_option(name);
+    if (!setting.has_value) return "'" + name + "' has no value; write " + name + "=VALUE";
+
+    std::string expected;
+    if (is_rule) {
+      expected = set_rule(name.substr(kRulePrefix.size()), setting.value);
+    } else if (name == kInclude) {
+      if (!setting.value.empty()) return include(Assignment{setting.value, file}.absolute_path());
+      expected = "a path";
+    } else {
+      const Assignment assign{setting.value, file, option->maximum};
+      expected = std::visit([&](auto field) { return assign.to(result.options.*field); }, option->field);
+    }
+    return expected.empty() ? "" : "option '" + name + "' must be " + expected + ", not '" + setting.value + "'";
+  }
+
+  std::string include(const std::string& path) {
+    if (std::ranges::count(open_files_, path) != 0) return path + " includes itself";
+    if (open_files_.size() == kMaxIncludeDepth)
+      return "includes nest more than " + std::to_string(kMaxIncludeDepth) + " deep at " + path;
+    std::string cause;
+    const std::optional<std::string> text = read_text_file(path, cause);
+    if (!text) return "cannot read the options file " + path + ": " + cause;
+    open_files_.push_back(path);
+    read(*text, path);
+    open_files_.pop_back();
+    return {};
+  }
+
+  std::string set_rule(const std::string& rule, std::string_view value) {
+    if (value != "off" && !severity_named(value)) return "off, note, warning or error";
+    result.options.rule_severity[rule] = severity_named(value);
+    return {};
+  }
+
+  std::string unknown_option(std::string_view name) const {
+    std::vector<std::string> valid{std::string(kInclude)};
+    for (const OptionInfo& option : kOptions) valid.emplace_back(option.name);
+    for (const std::string_view rule : rule_names_) valid.emplace_back(kRulePrefix).append(rule);
+    return unknown_name_message("option", name, std::vector<std::string_view>(valid.begin(), valid.end()));
+  }
+
+  std::span<const std::string_view> rule_names_;
+  std::vector<std::string> open_files_;
+};
+
+}  // namespace
+
+std::span<const OptionInfo> option_table() { return kOptions; }
+
+std::string_view name_of(Severity severity) {
+  constexpr std::array<std::string_view, 3> kNames{"note", "warning", "error"};
+  return kNames[static_cast<std::size_t>(severity)];
+}
+
+ParsedOptions parse_options(std::string_view text, std::span<const std::string_view> rule_names) {
+  Parser parser(rule_names);
+  parser.read(text, "");
+  return std::move(parser.result);
+}
+
+}  // namespace clsan::report

@@ -1,0 +1,154 @@
+#include "report/records.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <cstdlib>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "report/sites.h"
+#include "report/user_input.h"
+
+namespace clsan::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormat = 1;
+
+// Readers refuse huge records, and a program can have megabytes of arguments or of template names.
+constexpr std::size_t kMaxTextSize = 2048;
+constexpr std::size_t kMaxArgumentsSize = 32768;
+
+std::string bounded(const std::string& text) { return text.substr(0, kMaxTextSize); }
+
+std::string line(const Json& record) { return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+double now() { return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count(); }
+
+Json arguments() {
+  std::string ignored;
+  const std::string packed = read_text_file("/proc/self/cmdline", ignored).value_or("").substr(0, kMaxArgumentsSize);
+  Json list = Json::array();
+  for (std::size_t at = 0; at < packed.size(); at += std::strlen(&packed[at]) + 1) list.push_back(&packed[at]);
+  return list;
+}
+
+std::string test_label() {
+  for (const char* variable : {"CLSAN_LABEL", "PYTEST_CURRENT_TEST"})
+    if (const char* label = std::getenv(variable); label != nullptr && *label != '\0') return bounded(label);
+  return {};
+}
+
+Json value_json(const std::optional<Severity>& fail_on) { return fail_on ? name_of(*fail_on) : "never"; }
+Json value_json(const auto& value) { return value; }
+
+Json options_json(const Options& options) {
+  Json values;
+  for (const OptionInfo& option : option_table())
+    values[std::string(option.name)] = std::visit([&](auto field) { return value_json(options.*field); }, option.field);
+  for (const auto& [rule, severity] : options.rule_severity)
+    values["rule." + rule] = severity ? name_of(*severity) : "off";
+  return values;
+}
+
+Json stack_json(const Frames& frames) {
+  Json stack = Json::array();
+  for (const Frame& frame : frames) {
+    Json& known = stack.emplace_back(Json::object());
+    if (!frame.function.empty()) known["function"] = bounded(frame.function);
+    if (!frame.file.empty()) known["file"] = bounded(frame.file);
+    if (frame.line != 0) known["line"] = frame.line;
+    if (!frame.module.empty()) known["module"] = frame.module;
+    if (!frame.build_id.empty()) known["build_id"] = frame.build_id;
+    if (!frame.module.empty()) known["offset"] = frame.offset;
+    if (frame.python) known["language"] = "python";
+    if (frame.site) known["site"] = true;
+  }
+  return stack;
+}
+
+Json side_json(const ResolvedSide& resolved) {
+  const auto& [side, frames] = resolved;
+  return {{"role", side.role}, {"lane", side.lane}, {"step", side.step}, {"stack", stack_json(frames)}};
+}
+
+Json related_json(std::span<const ResolvedSide> sides) {
+  Json related = Json::array();
+  for (const ResolvedSide& side : sides.subspan(1)) related.push_back(side_json(side));
+  return related;
+}
+
+}  // namespace
+
+std::string start_record(const std::string& run, const std::string& loader, const Options& options) {
+  std::error_code ignored;
+  return line({{"type", "start"},
+               {"format", kFormat},
+               {"version", CLSAN_VERSION},
+               {"run", run},
+               {"pid", getpid()},
+               {"parent", getppid()},
+               {"argv", arguments()},
+               {"cwd", std::filesystem::current_path(ignored).string()},
+               {"loader", loader},
+               {"options", options_json(options)},
+               {"time", now()}});
+}
+
+std::string device_record(const std::string& name) { return line({{"type", "device"}, {"name", name}}); }
+
+std::string finding_record(std::size_t id, const ResolvedFinding& resolved) {
+  const auto& [finding, severity, sides] = resolved;
+  Json record{
+      {"type", "finding"},
+      {"id", id},
+      {"rule", finding.rule},
+      {"severity", name_of(severity)},
+      {"message", bounded(finding.message)},
+      {"hint", finding.hint},
+      {"fingerprint", fingerprint(finding.rule, sides[0].frames, sides.size() > 1 ? sides[1].frames : Frames{})}};
+  record.update(side_json(sides[0]));
+  record.update({{"related", related_json(sides)},
+                 {"missing", finding.missing},
+                 {"thread", finding.thread != 0 ? finding.thread : gettid()},
+                 {"time", now()},
+                 {"label", test_label()}});
+  return line(record);
+}
+
+std::string hang_record(const std::string& message, std::span<const ResolvedSide> sides) {
+  return line({{"type", "hang"},
+               {"message", message},
+               {"stack", stack_json(sides[0].frames)},
+               {"related", related_json(sides)},
+               {"time", now()}});
+}
+
+std::string summary_record(const Summary& summary, const Tally& tally) {
+  Json repeats = Json::object();
+  for (std::size_t i = 0; i < tally.findings.size(); ++i)
+    if (tally.findings[i].count > 1) repeats[std::to_string(i + 1)] = tally.findings[i].count;
+  Json suppressions = Json::array();
+  for (const Suppression& entry : tally.suppressions)
+    suppressions.push_back(
+        {{"file", entry.file}, {"line", entry.line}, {"pattern", entry.pattern}, {"hits", entry.hits}});
+  Json watching = Json::array();
+  for (const auto& [name, in_use, detail] : summary.watching)
+    watching.push_back({{"name", name}, {"in_use", in_use}, {"detail", detail}});
+  Json unwatched = Json::array();
+  for (const auto& [reason, count, remedy] : summary.unwatched)
+    unwatched.push_back({{"reason", reason}, {"count", count}, {"remedy", remedy}});
+  return line({{"type", "summary"},
+               {"loader", tally.loader},
+               {"devices", tally.devices},
+               {"calls", summary.calls},
+               {"repeats", repeats},
+               {"suppressions", suppressions},
+               {"watching", watching},
+               {"unwatched", unwatched},
+               {"unmodelled", summary.unmodelled}});
+}
+
+}  // namespace clsan::report

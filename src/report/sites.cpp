@@ -1,0 +1,86 @@
+#include "report/sites.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <cinttypes>
+#include <cstdio>
+#include <span>
+
+#include "report/hash.h"
+
+namespace clsan::report {
+namespace {
+
+// What stands between the user's code and OpenCL or memory. All are globs.
+constexpr std::array kInterpreterModuleNames{"python", "python[0-9]*", "libpython[0-9]*"};
+constexpr std::array kSystemModuleNames{"libc.so*",      "libc-[0-9]*",     "libm.so*",     "libpthread[.-]*",
+                                        "ld-linux*",     "linux-vdso*",     "libgcc_s*",    "libstdc++*",
+                                        "libc++*",       "libOpenCL[.-]*",  "libffi[.-]*",  "lib[at]san.so*",
+                                        "libclang_rt.*", "libjemalloc.so*", "libtcmalloc*", "libclsan.so*"};
+constexpr std::array kBindingPaths{"*-packages/pyopencl[/.]*", "*-packages/numpy[/.]*", "*-packages/pytools/*",
+                                   "*/lib-dynload/*"};
+constexpr std::array kLibraryHeaders{"/usr/include/*", "*/include/c++/*", "*/lib/gcc/*/include/*",
+                                     "*/lib/clang/*/include/*", "*/boost/compute/*"};
+constexpr std::array kBindingHeaderNames{"opencl.hpp", "cl.hpp", "cl2.hpp"};
+constexpr std::array kLibraryFunctions{"std::*", "__gnu_cxx::*", "cl::*", "boost::compute::*", "_start"};
+constexpr std::array kPythonLibraryFiles{"*/lib/python[0-9]*", "*/lib64/python[0-9]*", "<*>"};
+constexpr std::array kPythonUserFiles{"*-packages/*", "<string>", "<stdin>", "<ipython*>", "<python-input*>"};
+
+bool matches_any(const std::string& text, std::span<const char* const> globs) {
+  return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, text.c_str(), 0) == 0; });
+}
+
+bool name_matches_any(const std::string& path, std::span<const char* const> globs) {
+  return matches_any(std::string(base_name(path)), globs);
+}
+
+bool is_users(const Frame& frame) {
+  if (frame.python)
+    return !matches_any(frame.file, kBindingPaths) &&
+           (matches_any(frame.file, kPythonUserFiles) || !matches_any(frame.file, kPythonLibraryFiles));
+  if (frame.module.empty() || is_python_interpreter(frame) || name_matches_any(frame.module, kSystemModuleNames) ||
+      matches_any(frame.module, kBindingPaths))
+    return false;
+  if (frame.file.empty()) return !matches_any(frame.function, kLibraryFunctions);
+  return !matches_any(frame.file, kLibraryHeaders) && !name_matches_any(frame.file, kBindingHeaderNames);
+}
+
+// A stack with none of the user's code is known by its innermost frame.
+Frame site_of(const Frames& frames) {
+  const auto site = std::ranges::find_if(frames, &Frame::site);
+  if (site != frames.end()) return *site;
+  return frames.empty() ? Frame{} : frames.front();
+}
+
+std::string to_hex(std::uint64_t number) {
+  std::array<char, 17> digits{};
+  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, number);
+  return digits.data();
+}
+
+}  // namespace
+
+bool is_python_interpreter(const Frame& frame) { return name_matches_any(frame.module, kInterpreterModuleNames); }
+
+void mark_site(Frames& frames) {
+  if (const auto site = std::ranges::find_if(frames, is_users); site != frames.end()) site->site = true;
+}
+
+std::string site_key(const Frames& frames) {
+  const Frame site = site_of(frames);
+  return site.file.empty() ? site.module + '+' + to_hex(site.offset) : site.file + ':' + std::to_string(site.line);
+}
+
+std::string fingerprint(std::string_view rule, const Frames& main, const Frames& first_related) {
+  std::string identity(rule);
+  for (const Frame& site : {site_of(main), site_of(first_related)})
+    identity.append("\n")
+        .append(site.function)
+        .append("\n")
+        .append(base_name(site.file.empty() ? site.module : site.file));
+  return to_hex(hash_bytes(identity));
+}
+
+}  // namespace clsan::report

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/frame.h"
+
+namespace clsan::report {
+
+bool is_python_interpreter(const Frame& frame);
+
+// Marks the first frame in the user's own code, if there is one.
+void mark_site(Frames& frames);
+
+// Names the site's line, or its instruction where there is no debug information.
+std::string site_key(const Frames& frames);
+
+// Survives rebuilds, moved lines and another checkout path.
+std::string fingerprint(std::string_view rule, const Frames& main, const Frames& first_related);
+
+}  // namespace clsan::report

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "report/finding.h"
+#include "report/modules.h"
+#include "report/python_frames.h"
+
+namespace clsan::report {
+
+// Innermost first.
+struct StoredStack {
+  std::span<const CodeAddress> native;
+  std::span<const PythonFrame* const> python;
+};
+
+// Gives each distinct stack an id and keeps it for good. To bound its memory it keeps only the innermost frames of new
+// stacks once it is half full, and none once it is full. Thread-safe.
+class StackTable {
+ public:
+  explicit StackTable(std::size_t capacity) : capacity_(capacity) {}
+
+  // `addresses` lie inside instructions of modules that are loaded now.
+  StackId intern(std::span<const std::uintptr_t> addresses, std::span<const PythonFrame> python);
+
+  StoredStack find(StackId id) const;
+
+  // How often a stack was cut short or dropped for lack of room.
+  std::uint64_t losses() const;
+
+  void before_fork() { mutex_.lock(); }
+  void after_fork() { mutex_.unlock(); }
+
+ private:
+  // Many Python stacks run on one native stack.
+  using Key = std::pair<const std::vector<CodeAddress>*, std::vector<const PythonFrame*>>;
+
+  const std::size_t capacity_;
+  mutable std::mutex mutex_;
+  ModuleMap modules_;
+  std::set<std::vector<CodeAddress>> native_stacks_;
+  std::set<PythonFrame> python_frames_;
+  std::map<Key, StackId> ids_;
+  std::vector<const Key*> by_id_;
+  std::uint64_t losses_ = 0;
+};
+
+// The process's table.
+StackTable& stack_table();
+
+}  // namespace clsan::report

@@ -1,0 +1,93 @@
+#include "report/stack_walk.h"
+
+#include <unwind.h>
+
+#include "arch/frames.h"
+#include "report/hash.h"
+
+namespace clsan::report {
+namespace {
+
+// More than a stack keeps, since clsan's own frames are among them.
+constexpr std::size_t kMaxWalkedFrames = 48;
+constexpr std::size_t kMaxWalksPerThread = 1024;
+
+struct UnwoundFrame {
+  std::uintptr_t pc;
+  std::uintptr_t sp;
+  bool interrupted;  // by a signal, so that `pc` is no return address
+};
+
+// Until `visit` returns false.
+template <typename Visitor>
+void for_each_frame(Visitor visit) {
+  _Unwind_Backtrace(
+      [](_Unwind_Context* context, void* visitor) {
+        int interrupted = 0;
+        const std::uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
+        const UnwoundFrame frame{pc, _Unwind_GetCFA(context), interrupted != 0};
+        return pc != 0 && (*static_cast<Visitor*>(visitor))(frame) ? _URC_NO_REASON : _URC_END_OF_STACK;
+      },
+      &visit);
+}
+
+[[gnu::no_sanitize("address", "thread")]] std::uintptr_t load(std::uintptr_t slot) {
+  return *reinterpret_cast<const std::uintptr_t*>(slot);
+}
+
+Walk unwind(Caller caller) {
+  Walk walk;
+  for_each_frame([&](const UnwoundFrame& frame) {
+    if (walk.marks.empty() && frame.pc != caller.pc) return true;
+    const std::uintptr_t slot = arch::return_address_slot(frame.sp);
+    if (walk.checkable == walk.marks.size() && !frame.interrupted && slot != 0 && load(slot) == frame.pc)
+      ++walk.checkable;
+    walk.marks.push_back({slot, frame.interrupted ? frame.pc + 1 : frame.pc});
+    return walk.marks.size() < kMaxWalkedFrames;
+  });
+  walk.marks.shrink_to_fit();
+  return walk;
+}
+
+// Innermost first: each match shows that the next slot lies in a live frame and may be read.
+const FrameMark* first_changed(const Walk& walk) {
+  for (const FrameMark& mark : walk.marks)
+    if (load(mark.slot) != mark.value) return &mark;
+  return nullptr;
+}
+
+}  // namespace
+
+// Many stacks share their innermost frames. The place where a remembered walk differs from the stack gives the key of
+// the next candidate, so the search takes one step for each fork in the call tree, however many stacks there are.
+Walk& WalkCache::walk_from(Caller caller) {
+  std::uint64_t key = mix(caller.pc, caller.sp);
+  for (auto found = walks_.find(key); found != walks_.end(); found = walks_.find(key)) {
+    const FrameMark* changed = first_changed(found->second);
+    if (changed == nullptr) return found->second;
+    key = mix(key + changed->slot, load(changed->slot));
+  }
+
+  Walk walk = unwind(caller);
+  if (walk.marks.empty() || walk.checkable < walk.marks.size()) return unrepeatable_ = std::move(walk);
+  if (walks_.size() == kMaxWalksPerThread) {
+    walks_.clear();
+    key = mix(caller.pc, caller.sp);
+  }
+  return walks_[key] = std::move(walk);
+}
+
+void walk_interrupted(RawStack& out, std::uintptr_t interrupted_pc) {
+  out.frames[0] = interrupted_pc;
+  out.depth = 1;
+  bool past_handler = false;
+  for_each_frame([&](const UnwoundFrame& frame) {
+    if (past_handler)
+      out.frames[out.depth++] = frame.interrupted ? frame.pc : frame.pc - 1;
+    else
+      past_handler = frame.interrupted && frame.pc == interrupted_pc;
+    return out.depth < out.frames.size();
+  });
+}
+
+}  // namespace clsan::report

@@ -1,0 +1,110 @@
+#include "report/stacks.h"
+
+#include <pthread.h>
+
+#include <unordered_map>
+#include <vector>
+
+#include "report/hash.h"
+#include "report/python_frames.h"
+#include "report/stack_table.h"
+#include "report/stack_walk.h"
+
+namespace clsan::report {
+namespace {
+
+constexpr std::size_t kMaxPythonStacksPerThread = 8192;
+
+struct ThreadCache {
+  WalkCache walks;
+  std::unordered_map<std::uint64_t, StackId> python_stacks;
+};
+
+thread_local ThreadCache* thread_cache = nullptr;
+thread_local bool thread_cache_in_use = false;
+
+// Lends out the calling thread's cache, unless this call has interrupted another from an allocator hook or a signal.
+class CacheLoan {
+ public:
+  CacheLoan() : granted_(!thread_cache_in_use) { thread_cache_in_use = true; }
+  ~CacheLoan() { thread_cache_in_use = !granted_; }
+  CacheLoan(const CacheLoan&) = delete;
+  CacheLoan& operator=(const CacheLoan&) = delete;
+
+  ThreadCache* get() const {
+    if (!granted_) return nullptr;
+    if (thread_cache == nullptr) create();
+    return thread_cache;
+  }
+
+ private:
+  // A thread_local with a destructor would be gone before the calls that other destructors make.
+  static void create() {
+    static pthread_key_t key;
+    static const bool has_key = pthread_key_create(&key, destroy) == 0;
+    thread_cache = new ThreadCache;
+    if (has_key) pthread_setspecific(key, thread_cache);
+  }
+
+  static void destroy(void* cache) {
+    const CacheLoan loan;
+    thread_cache = nullptr;
+    delete static_cast<ThreadCache*>(cache);
+  }
+
+  bool granted_;
+};
+
+StackId intern_walk(const Walk& walk, std::span<const PythonFrame> python) {
+  std::vector<std::uintptr_t> calls;
+  calls.reserve(walk.marks.size());
+  for (const FrameMark& mark : walk.marks) calls.push_back(mark.value - 1);
+  return stack_table().intern(calls, python);
+}
+
+StackId with_python_frames(ThreadCache& cache, const Walk& walk, const PythonStack& python) {
+  const std::uint64_t key = mix(python.hash(), walk.id);
+  if (const auto found = cache.python_stacks.find(key); found != cache.python_stacks.end()) return found->second;
+  if (cache.python_stacks.size() == kMaxPythonStacksPerThread) cache.python_stacks.clear();
+  return cache.python_stacks[key] = intern_walk(walk, python.frames());
+}
+
+[[gnu::always_inline]] inline Caller caller() {
+  return {reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)),
+          reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa())};
+}
+
+}  // namespace
+
+[[gnu::noinline]] StackId capture_stack() {
+  const CacheLoan loan;
+  ThreadCache* cache = loan.get();
+  if (cache == nullptr) return 0;
+  Walk& walk = cache->walks.walk_from(caller());
+  if (walk.id == 0) walk.id = intern_walk(walk, {});
+  const PythonStack python(current_python_thread());
+  return python.empty() ? walk.id : with_python_frames(*cache, walk, python);
+}
+
+void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc, bool after_instruction) {
+  walk_interrupted(out, interrupted_pc);
+  if (after_instruction) --out.frames[0];
+  out.python_thread = current_python_thread();
+}
+
+StackId intern(const RawStack& stack) {
+  return stack_table().intern({stack.frames.data(), stack.depth}, PythonStack(stack.python_thread).frames());
+}
+
+[[gnu::noinline]] std::optional<FrameMark> frame_holding(std::uintptr_t address) {
+  const CacheLoan loan;
+  ThreadCache* cache = loan.get();
+  if (cache == nullptr) return std::nullopt;
+  const Walk& walk = cache->walks.walk_from(caller());
+  // A frame lies between the return address that leads back into it and its own.
+  for (std::size_t i = 1; i < walk.checkable; ++i)
+    if (walk.marks[i - 1].slot < address && address < walk.marks[i].slot) return walk.marks[i];
+  return std::nullopt;
+}
+
+}  // namespace clsan::report
