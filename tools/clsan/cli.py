@@ -15,12 +15,12 @@ else 67 if no OpenCL call, or not the required device, was seen. 2 is bad usage 
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, description: str, usage: str | None = None, epilog: str | None = None) -> None:
+    def __init__(self, prog: str, description: str) -> None:
         # Without a width, argparse imports shutil and its compression modules to ask for the terminal's.
         def formatter(prog: str) -> argparse.HelpFormatter:
             return argparse.HelpFormatter(prog, max_help_position=28, width=100)
 
-        super().__init__(prog, usage, description, epilog, formatter_class=formatter, allow_abbrev=False)
+        super().__init__(prog, description=description, formatter_class=formatter, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}; see {self.prog} --help")
@@ -43,11 +43,12 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"clsan {layout.version()}")
     subcommands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
 
-    def add(name: str, summary: str, **details: str) -> argparse.ArgumentParser:
-        return subcommands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", **details)
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return subcommands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
-    usage = "clsan run [OPTIONS] -- PROGRAM [ARGS...]"
-    run = add("run", "check a program and all its children", usage=usage, epilog=_EXIT_STATUSES)
+    run = add("run", "check a program and all its children")
+    run.usage = "clsan run [OPTIONS] -- PROGRAM [ARGS...]"
+    run.epilog = _EXIT_STATUSES
     run.add_argument("--log-dir", metavar="DIR", help="keep the logs here, for clsan report")
     run.add_argument("--allow-no-opencl", action="store_true", help="pass even if no OpenCL call is seen")
     run.add_argument("--require-device", metavar="TEXT", help="fail unless a device with TEXT in its name is used")
@@ -67,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
 
     explain = add("explain", "describe a rule, or list them all")
     explain.add_argument("rule", nargs="?", metavar="RULE")
+    explain.add_argument("--markdown", action="store_true", help="write Markdown, as in the manual")
 
     add("doctor", "show the loader, the devices and the ways of watching that work here")
 

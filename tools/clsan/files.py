@@ -1,5 +1,6 @@
-"""Reading the text files that users name."""
+"""The text files that users name."""
 
+from clsan import terminal
 from clsan.errors import UserError
 
 
@@ -18,3 +19,15 @@ def read_text(path: str, kind: str, max_characters: int) -> str:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise UserError(f"{path}:{line}: the {kind} has a NUL byte; save it as UTF-8 text")
     return text
+
+
+def write_output(path: str | None, text: str) -> None:
+    """To standard output if there is no path."""
+    if path is None:
+        terminal.write(terminal.STDOUT, text)
+        return
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UserError(f"cannot write {path}: {error.strerror}") from error

@@ -10,6 +10,7 @@ from clsan.options import Options
 from clsan.suppressions import Suppressions
 from clsan.wording import counted
 
+NOTHING_CHECKED = 67
 _FAILING_SEVERITIES = {"error": ("error",), "warning": ("error", "warning"), "never": ()}
 
 

@@ -41,6 +41,10 @@ class Sources:
         tails = ("/".join(parts[start:]) for start in range(len(parts)))
         return next((tail for tail in tails if os.path.isfile(os.path.join(self.root, tail))), path)
 
+    def in_checkout(self, recorded: str) -> bool:
+        path = self.path(recorded)
+        return not path.startswith(("/", "../")) and os.path.isfile(os.path.join(self.root, path))
+
     def location(self, frame: Frame) -> str:
         if frame.file:
             return self.path(frame.file) + (f":{frame.line}" if frame.line else "")

@@ -29,7 +29,7 @@ class Suppression(NamedTuple):
 
 class Suppressions:
     def __init__(self, paths: list[str]) -> None:
-        self.paths = list(dict.fromkeys(map(os.path.abspath, paths)))
+        self.paths = list(dict.fromkeys(os.path.abspath(path) for path in paths))
         self.lines = [suppression for path in self.paths for suppression in _read(path)]
         self._first_match = functools.lru_cache(maxsize=1 << 16)(self._index_of_first_match)
 

@@ -11,10 +11,8 @@ from clsan.coverage import Coverage
 from clsan.errors import UserError
 from clsan.formats import digest
 from clsan.merge import Merger
-from clsan.report import Policy, Report, read_policy
+from clsan.report import NOTHING_CHECKED, Policy, Report, read_policy
 from clsan.sources import Sources
-
-NOTHING_CHECKED = 67
 
 
 def main(arguments: Namespace) -> int:
