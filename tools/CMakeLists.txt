@@ -31,3 +31,5 @@ add_custom_command(
   VERBATIM)
 add_custom_target(clsan_data DEPENDS data.stamp)
 add_dependencies(clsan_command clsan_data)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Packaging.cmake)
