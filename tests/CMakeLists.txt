@@ -3,3 +3,4 @@ include(GoogleTest)
 
 add_subdirectory(report)
 add_subdirectory(programs)
+add_subdirectory(command)

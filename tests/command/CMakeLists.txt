@@ -1,0 +1,7 @@
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS test_files)
+  cmake_path(GET file STEM name)
+  string(REGEX REPLACE "^test_" "command." name ${name})
+  add_test(NAME ${name} COMMAND ${CLSAN_PYTHON} -B -m pytest -q ${file})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "CLSAN_BUILD_DIR=${PROJECT_BINARY_DIR}" TIMEOUT 900)
+endforeach()

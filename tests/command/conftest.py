@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from harness import WRONG_EXAMPLE, compile_program
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder_on_pocl(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/pocl.icd")
+    for name in list(os.environ):
+        if name.startswith("CLSAN_") or name in ("LD_PRELOAD", "OPENCL_LAYERS", "ASAN_OPTIONS", "NO_COLOR"):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def buggy_program(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return compile_program(WRONG_EXAMPLE, tmp_path_factory.mktemp("buggy") / "buggy")
