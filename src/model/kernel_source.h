@@ -9,6 +9,7 @@ namespace clsan::model {
 enum class PointerUse { unclear, unused, only_loads, only_stores };
 
 // One entry per parameter of the kernel, or none if its definition is not plainly in `source`.
+// Macros from build options are out of sight. They can add parameters, so compare the count with the driver's.
 std::vector<PointerUse> scan_pointer_uses(std::string_view source, std::string_view kernel_name);
 
 }  // namespace clsan::model
