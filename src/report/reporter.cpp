@@ -145,7 +145,7 @@ bool Reporter::halts(const Finding& finding) const {
 std::string Reporter::site_of(StackId stack) {
   const std::lock_guard lock(state_->mutex);
   const auto [entry, is_new] = state_->site_keys.try_emplace(stack);
-  if (is_new) entry->second = site_key(state_->symbolizer.frames_of(stack));
+  if (is_new) entry->second = site_key(state_->symbolizer.frames_up_to_site(stack));
   return entry->second;
 }
 

@@ -36,17 +36,6 @@ bool name_matches_any(const std::string& path, std::span<const char* const> glob
   return matches_any(std::string(base_name(path)), globs);
 }
 
-bool is_users(const Frame& frame) {
-  if (frame.python)
-    return !matches_any(frame.file, kBindingPaths) &&
-           (matches_any(frame.file, kPythonUserFiles) || !matches_any(frame.file, kPythonLibraryFiles));
-  if (frame.module.empty() || is_python_interpreter(frame) || name_matches_any(frame.module, kSystemModuleNames) ||
-      matches_any(frame.module, kBindingPaths))
-    return false;
-  if (frame.file.empty()) return !matches_any(frame.function, kLibraryFunctions);
-  return !matches_any(frame.file, kLibraryHeaders) && !name_matches_any(frame.file, kBindingHeaderNames);
-}
-
 // A stack with none of the user's code is known by its innermost frame.
 Frame site_of(const Frames& frames) {
   const auto site = std::ranges::find_if(frames, &Frame::site);
@@ -64,8 +53,19 @@ std::string to_hex(std::uint64_t number) {
 
 bool is_python_interpreter(const Frame& frame) { return name_matches_any(frame.module, kInterpreterModuleNames); }
 
+bool is_users_code(const Frame& frame) {
+  if (frame.python)
+    return !matches_any(frame.file, kBindingPaths) &&
+           (matches_any(frame.file, kPythonUserFiles) || !matches_any(frame.file, kPythonLibraryFiles));
+  if (frame.module.empty() || is_python_interpreter(frame) || name_matches_any(frame.module, kSystemModuleNames) ||
+      matches_any(frame.module, kBindingPaths))
+    return false;
+  if (frame.file.empty()) return !matches_any(frame.function, kLibraryFunctions);
+  return !matches_any(frame.file, kLibraryHeaders) && !name_matches_any(frame.file, kBindingHeaderNames);
+}
+
 void mark_site(Frames& frames) {
-  if (const auto site = std::ranges::find_if(frames, is_users); site != frames.end()) site->site = true;
+  if (const auto site = std::ranges::find_if(frames, is_users_code); site != frames.end()) site->site = true;
 }
 
 std::string site_key(const Frames& frames) {

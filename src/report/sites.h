@@ -8,6 +8,7 @@
 namespace clsan::report {
 
 bool is_python_interpreter(const Frame& frame);
+bool is_users_code(const Frame& frame);
 
 // Marks the first frame in the user's own code, if there is one.
 void mark_site(Frames& frames);

@@ -16,7 +16,11 @@ class Symbolizer {
   // With its site marked.
   Frames frames_of(StackId stack);
 
+  // Spares reading the symbols of the modules beyond the site; libc's can take 50 ms.
+  Frames frames_up_to_site(StackId stack);
+
  private:
+  Frames resolve(StackId stack, bool stop_at_site);
   // Several where calls were inlined.
   const Frames& frames_at(CodeAddress address);
   backtrace_state* symbols_of(const Module& module);

@@ -1,0 +1,1 @@
+extern "C" unsigned call_from_plugin(unsigned (*function)()) { return function(); }
