@@ -32,6 +32,8 @@ def save_baseline(*findings: dict[str, object]) -> str:
         ("*:main.cpp", True),
         ("*:module:libc.so.?", True),
         ("*:file::open", False),
+        ("*:checksum  # until the rewrite", True),
+        ("*:checksum#1", False),
         ("\ufeff# why\r\n\r\n  use-after-unmap : function: checksum \t\r\n", True),
     ],
 )

@@ -46,7 +46,7 @@ def read(path: str, consume: Callable[[Record], None]) -> str | None:
                     record = records.parse(line)
                 except json.JSONDecodeError as error:
                     if _is_cut_off(line, started) and not file.read(4096).strip():
-                        return f"{path}:{line_number}: the last record is cut off; those before it are used"
+                        return f"{path}:{line_number}: the last record is cut off or damaged; those before it are used"
                     raise MalformedError(f"not valid JSON: {error.msg}: column {error.colno}") from error
                 _check_format(record, started)
                 started = True

@@ -9,7 +9,7 @@ from clsan.errors import UserError, unknown
 from clsan.files import read_text
 
 FAIL_LEVELS = ("error", "warning", "never")
-_MAX_FILE_CHARACTERS = 1 << 20
+_MAX_FILE_CHARACTERS = 16 << 20
 _MAX_INCLUDE_DEPTH = 8
 
 # A kind of value: a pattern, and what to call it in a message.
@@ -20,7 +20,7 @@ _SEVERITY = (r"off|note|warning|error", "off, note, warning or error")
 KINDS = {
     "log_dir": (r".*", "a path"),
     "fail_on": ("|".join(FAIL_LEVELS), "error, warning or never"),
-    "exitcode": (r"0*(1?[0-9]{1,2}|2[0-4][0-9]|25[0-5])", "a number from 0 to 255"),
+    "exitcode": (r"0*(1?[0-9]{1,2}|2[0-4][0-9]|25[0-5])", "a whole number from 0 to 255"),
     "halt_on_error": _SWITCH,
     "quiet": _SWITCH,
     "watch_host": _SWITCH,

@@ -3,6 +3,7 @@
 import fnmatch
 import functools
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from clsan.findings import Finding, Frame
 
 _MAX_FILE_CHARACTERS = 16 << 20
 _FIELDS = ("function", "file", "module")
+_COMMENT = re.compile(r"(?:^|[ \t])#")  # not the one in {lambda()#1}
 
 
 class Suppression(NamedTuple):
@@ -57,8 +59,8 @@ def _names(frame: Frame, field: str) -> list[str]:
 def _read(path: str) -> Iterator[Suppression]:
     rules = ["*", *layout.rule_names()]
     for number, line in enumerate(read_text(path, "suppression file", _MAX_FILE_CHARACTERS).split("\n"), 1):
-        pattern = line.strip()
-        if not pattern or pattern.startswith("#"):
+        pattern = _COMMENT.split(line)[0].strip()
+        if not pattern:
             continue
         rule, colon, glob = (part.strip() for part in pattern.partition(":"))
         if not colon:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from clsan import environment, layout, logs, options, terminal
 from clsan.coverage import Coverage
-from clsan.formats import digest
 from clsan.merge import Merger
 from clsan.suppressions import Suppressions
 from clsan.wording import counted
@@ -83,8 +82,8 @@ def _try_known_bug(device_number: int, variables: dict[str, str], given: options
         for path in logs.of_run(log_dir, "doctor"):
             merger.add_log(path)
     caught = any(entry.finding.rule == _KNOWN_BUG for entry in merger.entries.values())
-    reason = failure or (digest.checked(merger.coverage) + " and found nothing; see CLSAN_OPTIONS and the lines below")
-    return Trial(caught, merger.coverage, reason)
+    reason = "see CLSAN_OPTIONS and what is off below" if merger.coverage.processes else "no call reached the library"
+    return Trial(caught, merger.coverage, failure or reason)
 
 
 def _run_probe(arguments: list[str], variables: dict[str, str]) -> str:

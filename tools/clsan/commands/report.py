@@ -1,5 +1,6 @@
 """clsan report: merges logs and writes them in one of the formats."""
 
+import gc
 import importlib
 from argparse import Namespace
 
@@ -12,6 +13,8 @@ from clsan.symbols import merge_with_symbols
 
 
 def main(arguments: Namespace) -> int:
+    # A large merge makes millions of objects and no cycles.
+    gc.set_threshold(100_000)
     policy = read_policy(options.from_environment(), arguments.fail_on, arguments.suppressions, arguments.baseline)
     sources = Sources(arguments.source_root)
     report = Report(merge_with_symbols(logs.find(arguments.logs), policy.suppressions, arguments.debug_dir), policy)

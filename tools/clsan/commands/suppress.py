@@ -50,4 +50,5 @@ def _pattern(finding: Finding) -> str:
 def _literal(name: str) -> str:
     """A glob for this name. What a line cannot hold, or the log could not spell, becomes a wildcard."""
     pattern = "".join(c if c.isprintable() and c not in "\\\ufffd" else "*" for c in glob.escape(name))
+    pattern = pattern.replace(" #", " [#]")
     return f"*{pattern.strip(' :')}*" if pattern != pattern.strip(" :") else pattern

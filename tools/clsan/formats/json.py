@@ -1,5 +1,6 @@
 """The report for programs, and the baseline. It has no times or process ids, so that two of them diff well."""
 
+import io
 import json
 import os
 
@@ -35,7 +36,10 @@ def render(report: Report, sources: Sources) -> str:
 
 
 def dumps(document: Record) -> str:
-    return json.dumps(document, indent=2) + "\n"
+    # json.dumps would hold every token in a list, which is ten times the size of the text.
+    text = io.StringIO()
+    json.dump(document, text, indent=2)
+    return text.getvalue() + "\n"
 
 
 def checked(coverage: Coverage) -> Record:

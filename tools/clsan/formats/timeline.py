@@ -8,10 +8,10 @@ from clsan.wording import printable
 
 _LANE_NAMES_WIDTH = 84
 _LANE_HEIGHT = 58
-_COLUMN_WIDTH = 268
-_BOX_WIDTH = 244
+_COLUMN_WIDTH = 296
+_BOX_WIDTH = 276
 _BOX_HEIGHT = 44
-_BOX_CHARACTERS = 31
+_BOX_CHARACTERS = 33  # of a monospaced font
 _GAP_HEIGHT = 34
 
 
