@@ -1,10 +1,10 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 
 struct dl_phdr_info;
 
@@ -14,7 +14,7 @@ struct Module {
   std::string path;
   std::string build_id;
 
-  auto operator<=>(const Module&) const = default;
+  bool operator<(const Module& other) const { return std::tie(path, build_id) < std::tie(other.path, other.build_id); }
 };
 
 // An address in a form that outlives the module's mapping.
@@ -22,7 +22,9 @@ struct CodeAddress {
   const Module* module = nullptr;  // null for generated code, whose offset is its address
   std::uintptr_t offset = 0;
 
-  auto operator<=>(const CodeAddress&) const = default;
+  bool operator<(const CodeAddress& other) const {
+    return std::tie(module, offset) < std::tie(other.module, other.offset);
+  }
 };
 
 // The ELF files that are or were loaded. Not thread-safe.

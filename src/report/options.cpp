@@ -135,7 +135,8 @@ class Parser {
   // `file` is empty for the variable itself.
   void read(std::string_view text, const std::string& file) {
     std::vector<Setting> settings = split_settings(text, !file.empty());
-    std::ranges::stable_partition(settings, [](const Setting& setting) { return setting.name == kInclude; });
+    std::stable_partition(settings.begin(), settings.end(),
+                          [](const Setting& setting) { return setting.name == kInclude; });
     for (const Setting& setting : settings) {
       const std::string problem = apply(setting, file);
       if (problem.empty()) continue;

@@ -92,7 +92,7 @@ const Layout* running_layout() {
 }
 
 struct Characters {
-  std::string_view bytes = "";  // NOLINT(readability-redundant-string-init): never null
+  std::string_view bytes;
   unsigned width = 1;
 };
 
@@ -101,7 +101,7 @@ Characters characters_of(const char* string) {
   const unsigned width = (state >> 2U) & 7U;
   const bool compact = (state & 32U) != 0;
   const bool ascii = (state & 64U) != 0;
-  if (!compact) return {};
+  if (!compact) return {"?"};
   const auto& offsets = running_layout()->string;
   return {
       {string + (ascii ? offsets.ascii_data : offsets.compact_data), field<std::size_t>(string, kObjectLength) * width},

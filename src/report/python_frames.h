@@ -1,9 +1,9 @@
 #pragma once
 
 #include <array>
-#include <compare>
 #include <cstdint>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace clsan::report {
@@ -13,7 +13,9 @@ struct PythonFrame {
   std::string file;
   int line = 0;
 
-  auto operator<=>(const PythonFrame&) const = default;
+  bool operator<(const PythonFrame& other) const {
+    return std::tie(line, function, file) < std::tie(other.line, other.function, other.file);
+  }
 };
 
 // CPython's state for the calling thread, or null. Safe in a signal handler.

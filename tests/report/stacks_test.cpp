@@ -38,7 +38,7 @@ constexpr int kInlinedLine = __LINE__ + 1;
 
 // Every path has the same depth and stack pointer, and differs only in the lines that it takes.
 constexpr int kLeftLine = __LINE__ + 5;
-volatile int last_turn = 0;
+thread_local volatile int last_turn = 0;  // keeps the two calls apart
 [[gnu::noinline]] StackId descend(unsigned path, int depth) {
   if (depth == 0) return leaf();
   if (path % 2 == 0) {
