@@ -1,8 +1,10 @@
 // Set-up shared by the examples. Each builds with `c++ -g wrong.cpp -lOpenCL -pthread` and runs on the first device.
 #pragma once
 
+#ifndef CL_TARGET_OPENCL_VERSION
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#endif
 #include <CL/cl.h>
 #include <unistd.h>
 

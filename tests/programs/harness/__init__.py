@@ -1,0 +1,1 @@
+"""Runs the test programs under clsan and compares its findings with those that their source expects."""

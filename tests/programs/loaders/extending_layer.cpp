@@ -1,0 +1,171 @@
+// A layer that gives any driver semaphores, revision 0.9.5 of command buffers and a few vendor functions, built from
+// core calls. It does just what the scenarios need.
+#include <CL/cl_layer.h>
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "support/opencl.h"
+
+namespace {
+
+const cl_icd_dispatch* driver;
+
+constexpr cl_name_version kExtensions[] = {
+    {CL_MAKE_VERSION(0, 9, 5), "cl_khr_command_buffer"},          {CL_MAKE_VERSION(1, 0, 0), "cl_khr_semaphore"},
+    {CL_MAKE_VERSION(1, 0, 0), "cl_khr_create_command_queue"},    {CL_MAKE_VERSION(1, 0, 0), "cl_nv_create_buffer"},
+    {CL_MAKE_VERSION(1, 0, 0), "cl_intel_unified_shared_memory"},
+};
+
+cl_int answer(const void* data, size_t size, size_t room, void* value, size_t* size_ret) {
+  if (value && room < size) return CL_INVALID_VALUE;
+  if (value) std::memcpy(value, data, size);
+  if (size_ret) *size_ret = size;
+  return CL_SUCCESS;
+}
+
+cl_int get_device_info(cl_device_id device, cl_device_info name, size_t room, void* value, size_t* size_ret) {
+  if (name == CL_DEVICE_EXTENSIONS_WITH_VERSION) return answer(kExtensions, sizeof kExtensions, room, value, size_ret);
+  if (name != CL_DEVICE_EXTENSIONS) return driver->clGetDeviceInfo(device, name, room, value, size_ret);
+  std::string names;
+  for (const cl_name_version& extension : kExtensions) names.append(extension.name).append(" ");
+  return answer(names.c_str(), names.size() + 1, room, value, size_ret);
+}
+
+template <typename T>
+T* created(T* object, cl_int* error) {
+  if (error) *error = CL_SUCCESS;
+  return object;
+}
+
+template <typename T>
+cl_int release(T* object) {
+  delete object;
+  return CL_SUCCESS;
+}
+
+struct Semaphore {
+  cl_event signalled = nullptr;
+};
+
+Semaphore* create_semaphore(cl_context, const cl_properties*, cl_int* error) { return created(new Semaphore, error); }
+
+cl_int signal_semaphores(cl_command_queue queue, cl_uint count, Semaphore* const* semaphores, const cl_ulong*,
+                         cl_uint waits, const cl_event* wait_list, cl_event* done) {
+  for (cl_uint i = 0; i < count; ++i) {
+    CHECK_CL(driver->clEnqueueMarkerWithWaitList(queue, waits, wait_list, &semaphores[i]->signalled));
+  }
+  return driver->clEnqueueMarkerWithWaitList(queue, waits, wait_list, done);
+}
+
+cl_int wait_for_semaphores(cl_command_queue queue, cl_uint count, Semaphore* const* semaphores, const cl_ulong*,
+                           cl_uint waits, const cl_event* wait_list, cl_event* done) {
+  std::vector<cl_event> events(wait_list, wait_list + waits);
+  for (cl_uint i = 0; i < count; ++i) events.push_back(semaphores[i]->signalled);
+  const cl_int status = driver->clEnqueueMarkerWithWaitList(queue, events.size(), events.data(), done);
+  for (cl_uint i = 0; i < count; ++i) driver->clReleaseEvent(semaphores[i]->signalled);
+  return status;
+}
+
+// Replayed in order on the queue that it was made for, so sync points need no meaning.
+struct Recording {
+  cl_command_queue queue;
+  std::vector<std::function<cl_int()>> commands;
+};
+
+Recording* create_recording(cl_uint, const cl_command_queue* queues, const cl_properties*, cl_int* error) {
+  return created(new Recording{queues[0]}, error);
+}
+
+cl_int record_fill(Recording* into, cl_command_queue, const cl_properties*, cl_mem to, const char* pattern,
+                   size_t pattern_size, size_t offset, size_t bytes, cl_uint, const cl_uint*, cl_uint*, void*) {
+  into->commands.emplace_back([=, copy = std::string(pattern, pattern_size)] {
+    return driver->clEnqueueFillBuffer(into->queue, to, copy.data(), copy.size(), offset, bytes, NO_EVENTS);
+  });
+  return CL_SUCCESS;
+}
+
+cl_int record_copy(Recording* into, cl_command_queue, const cl_properties*, cl_mem from, cl_mem to, size_t from_offset,
+                   size_t to_offset, size_t bytes, cl_uint, const cl_uint*, cl_uint*, void*) {
+  into->commands.emplace_back(
+      [=] { return driver->clEnqueueCopyBuffer(into->queue, from, to, from_offset, to_offset, bytes, NO_EVENTS); });
+  return CL_SUCCESS;
+}
+
+cl_int record_launch(Recording* into, cl_command_queue, const cl_properties*, cl_kernel kernel, cl_uint dimensions,
+                     const size_t*, const size_t* items, const size_t* group, cl_uint, const cl_uint*, cl_uint*,
+                     void*) {
+  CHECK(dimensions == 1);
+  into->commands.emplace_back([into, clone = driver->clCloneKernel(kernel, nullptr), items = *items, group = *group] {
+    return driver->clEnqueueNDRangeKernel(into->queue, clone, 1, nullptr, &items, &group, NO_EVENTS);
+  });
+  return CL_SUCCESS;
+}
+
+cl_int record_barrier(Recording* into, cl_command_queue, const cl_properties*, cl_uint, const cl_uint*, cl_uint*,
+                      void*) {
+  into->commands.emplace_back([=] { return driver->clEnqueueBarrierWithWaitList(into->queue, NO_EVENTS); });
+  return CL_SUCCESS;
+}
+
+cl_int finalize(Recording* recording) { return recording ? CL_SUCCESS : CL_INVALID_VALUE; }
+
+cl_int replay(cl_uint, cl_command_queue*, Recording* recording, cl_uint waits, const cl_event* wait_list,
+              cl_event* done) {
+  CHECK_CL(driver->clEnqueueBarrierWithWaitList(recording->queue, waits, wait_list, nullptr));
+  for (const auto& command : recording->commands) CHECK_CL(command());
+  return driver->clEnqueueMarkerWithWaitList(recording->queue, 0, nullptr, done);
+}
+
+cl_mem create_nv_buffer(cl_context context, cl_mem_flags flags, cl_bitfield, size_t bytes, void* host, cl_int* error) {
+  return driver->clCreateBuffer(context, flags, bytes, host, error);
+}
+
+template <typename Function>
+void* address(Function* function) {
+  return reinterpret_cast<void*>(function);
+}
+
+void* find_extension_function(cl_platform_id platform, const char* name) {
+  const std::pair<std::string_view, void*> functions[] = {
+      {"clCreateSemaphoreWithPropertiesKHR", address(create_semaphore)},
+      {"clEnqueueSignalSemaphoresKHR", address(signal_semaphores)},
+      {"clEnqueueWaitSemaphoresKHR", address(wait_for_semaphores)},
+      {"clReleaseSemaphoreKHR", address(release<Semaphore>)},
+      {"clCreateCommandBufferKHR", address(create_recording)},
+      {"clCommandFillBufferKHR", address(record_fill)},
+      {"clCommandCopyBufferKHR", address(record_copy)},
+      {"clCommandNDRangeKernelKHR", address(record_launch)},
+      {"clCommandBarrierWithWaitListKHR", address(record_barrier)},
+      {"clFinalizeCommandBufferKHR", address(finalize)},
+      {"clEnqueueCommandBufferKHR", address(replay)},
+      {"clReleaseCommandBufferKHR", address(release<Recording>)},
+      {"clCreateBufferNV", address(create_nv_buffer)},
+      {"clCreateCommandQueueWithPropertiesKHR", address(driver->clCreateCommandQueueWithProperties)},
+      {"clEnqueueMemcpyINTEL", address(driver->clEnqueueSVMMemcpy)},
+  };
+  for (const auto& [known, function] : functions) {
+    if (known == name) return function;
+  }
+  return driver->clGetExtensionFunctionAddressForPlatform(platform, name);
+}
+
+}  // namespace
+
+cl_int clGetLayerInfo(cl_layer_info name, size_t room, void* value, size_t* size_ret) {
+  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+  return name == CL_LAYER_API_VERSION ? answer(&version, sizeof version, room, value, size_ret) : CL_INVALID_VALUE;
+}
+
+cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries, const cl_icd_dispatch** own) {
+  static cl_icd_dispatch table;
+  driver = target;
+  table.clGetDeviceInfo = get_device_info;
+  table.clGetExtensionFunctionAddressForPlatform = find_extension_function;
+  *own_entries = std::min<cl_uint>(entries, sizeof table / sizeof(void*));
+  *own = &table;
+  return CL_SUCCESS;
+}

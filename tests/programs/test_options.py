@@ -1,0 +1,144 @@
+"""What CLSAN_OPTIONS changes, and what the summary admits, with no launcher."""
+
+import signal
+from pathlib import Path
+
+import pytest
+from harness import paths
+from harness.expectations import check_findings
+from harness.runner import FINDINGS_STATUS, Runner, Way
+from harness.scenarios import SCENARIOS
+
+
+@pytest.mark.parametrize("way", [Way.PRELOAD, Way.LAYER])
+@pytest.mark.parametrize(
+    "name, options, status",
+    [
+        ("correct_work", "fail_on=warning", 0),
+        ("one_error", "", FINDINGS_STATUS),
+        ("one_error", "exitcode=12", 12),
+        ("one_error", "fail_on=never", 0),
+        ("one_error", "rule.use-after-unmap=off", 0),
+        ("one_error", "rule.use-after-unmap=warning", 0),
+        ("one_error_then_failure", "", 9),
+        ("one_warning", "", 0),
+        ("one_warning", "fail_on=warning", FINDINGS_STATUS),
+        ("one_warning", "rule.uninitialized-read=error", FINDINGS_STATUS),
+    ],
+)
+def test_exit_status(run: Runner, way: Way, name: str, options: str, status: int) -> None:
+    outcome = run(*SCENARIOS[name].command, way=way, options=options)
+    assert outcome.status == status
+    assert outcome.summary["calls"] > 0
+
+
+@pytest.mark.parametrize("name", ["one_error", "one_error_in_a_call"])
+def test_halt_on_error_aborts(run: Runner, name: str) -> None:
+    outcome = run(*SCENARIOS[name].command, options="halt_on_error=1")
+    check_findings(outcome, SCENARIOS[name].expectations)
+    assert outcome.status == -signal.SIGABRT
+    assert "went on" not in outcome.stdout
+
+
+def test_halt_on_error_lets_a_warning_pass(run: Runner) -> None:
+    outcome = run(*SCENARIOS["one_warning"].command, options="halt_on_error=1")
+    assert (outcome.status, outcome.stdout) == (0, "went on\n")
+
+
+def test_suppressed_error_neither_halts_nor_fails(run: Runner, tmp_path: Path) -> None:
+    suppressions = tmp_path / "known.supp"
+    suppressions.write_text("use-after-unmap:function:one_error*\n")
+    outcome = run(*SCENARIOS["one_error"].command, options=f"halt_on_error=1:suppressions={suppressions}")
+    assert (outcome.status, outcome.stdout, outcome.findings) == (0, "went on\n", [])
+    assert [entry["hits"] for entry in outcome.summary["suppressions"]] == [1]
+
+
+def test_launcher_reports_a_finding_before_a_crash(run: Runner) -> None:
+    outcome = run(*SCENARIOS["crash_right_after_a_finding"].command, way=Way.LAUNCHER)
+    assert outcome.status == 128 + signal.SIGSEGV
+    assert "use-after-unmap" in outcome.stderr
+
+
+def test_repeats_are_counted(run: Runner) -> None:
+    outcome = run(*SCENARIOS["stale_pointer_in_a_loop_is_one_finding"].command)
+    (finding,) = outcome.findings
+    assert outcome.summary["repeats"][str(finding["id"])] >= 50
+
+
+def test_finding_has_the_stacks_of_the_map_and_the_unmap(run: Runner) -> None:
+    (finding,) = run(*SCENARIOS["one_error"].command).findings
+    roles = " ".join(side["role"] for side in finding["related"] if side["stack"])
+    assert "clEnqueueMapBuffer" in roles
+    assert "clEnqueueUnmapMemObject" in roles
+
+
+def test_layer_alone_watches_host_memory(run: Runner) -> None:
+    scenario = SCENARIOS["one_of_each_kind_of_watching"]
+    outcome = run(*scenario.command, way=Way.LAYER)
+    assert [finding["rule"] for finding in outcome.findings] == [each.rules[0] for each in scenario.expectations]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "handler_installed_before_opencl",
+        "file_is_read_into_storage_before_an_in_place_write",
+        "legal_store_to_storage_with_signals_blocked",
+        "storage_freed_just_before_the_release",
+        "host_memory_updated_in_place",
+        "coarse_svm_round_trips",
+        "child_stores_to_a_map_privately",
+    ],
+)
+def test_layer_alone_does_without_libc_hooks(run: Runner, name: str) -> None:
+    scenario = SCENARIOS[name]
+    outcome = run(*scenario.command, way=Way.LAYER)
+    check_findings(outcome, scenario.expectations)
+    assert outcome.status == (0 if scenario.is_correct else FINDINGS_STATUS)
+
+
+def test_watch_host_off_keeps_the_call_rules(run: Runner) -> None:
+    unseen = run(*SCENARIOS["one_error"].command, options="watch_host=0")
+    check_findings(unseen, [])
+    assert not unseen.mechanism("watchpoints")["in_use"]
+    scenario = SCENARIOS["one_error_in_a_call"]
+    check_findings(run(*scenario.command, options="watch_host=0"), scenario.expectations)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["one_of_each_kind_of_watching", "last_int_of_pending_read_in_its_own_block", "small_pending_source_changed"],
+)
+def test_most_is_seen_without_watchpoints(run: Runner, name: str) -> None:
+    check_findings(run(*SCENARIOS[name].command, options="watchpoints=0"), SCENARIOS[name].expectations)
+
+
+@pytest.mark.parametrize(
+    "name, options", [("pending_scalar_loaded", "watchpoints=0"), ("kernel_without_perf_events", "")]
+)
+def test_missing_watchpoints_are_admitted(run: Runner, name: str, options: str) -> None:
+    outcome = run(*SCENARIOS[name].command, options=options)
+    assert not outcome.mechanism("watchpoints")["in_use"]
+    assert outcome.mechanism("watchpoints")["detail"]
+    assert any(entry["count"] > 0 and entry["remedy"] for entry in outcome.summary["unwatched"])
+
+
+def test_read_that_is_never_awaited_is_a_warning_without_watchpoints(run: Runner) -> None:
+    scenario = SCENARIOS["scalar_read_is_never_awaited"]
+    check_findings(run(*scenario.command, options="watchpoints=0"), scenario.expectations)
+
+
+@pytest.mark.parametrize("budget", [0, 1, 5])
+def test_small_budget_of_guards_is_admitted(run: Runner, budget: int) -> None:
+    outcome = run(*SCENARIOS["many_guards_at_once"].command, options=f"max_guards={budget}")
+    check_findings(outcome, [])
+    assert outcome.status == 0
+    assert any("max_guards" in entry["reason"] + entry["remedy"] for entry in outcome.summary["unwatched"])
+
+
+@pytest.mark.parametrize(
+    "name, unmodelled", [("usm_copy_links_two_queues", ["clEnqueueMemcpyINTEL"]), ("semaphore_orders_two_queues", [])]
+)
+def test_unmodelled_extensions_are_named(run: Runner, name: str, unmodelled: list[str]) -> None:
+    outcome = run(*SCENARIOS[name].command, variables={"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"})
+    assert outcome.summary["unmodelled"] == unmodelled
