@@ -113,6 +113,12 @@ TEST(Stacks, CanBeTakenWhileAThreadEnds) {
   EXPECT_THAT(functions_of(last), Contains("leaf"));
 }
 
+#ifdef __SANITIZE_THREAD__
+constexpr bool kHandlersMayAllocate = false;
+#else
+constexpr bool kHandlersMayAllocate = true;
+#endif
+
 RawStack interrupted;
 StackId inside_handler = 0;
 
@@ -126,7 +132,7 @@ TEST(Stacks, AnInterruptedOneStartsAtTheFault) {
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = [](int, siginfo_t* info, void* context) {
     capture_interrupted_stack(interrupted, static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP], false);
-    inside_handler = leaf();
+    if (kHandlersMayAllocate) inside_handler = leaf();
     mprotect(reinterpret_cast<void*>(address_of(info->si_addr) & ~std::uintptr_t{1}), 1, PROT_READ);
   };
   sigaction(SIGSEGV, &action, &previous);
@@ -139,6 +145,7 @@ TEST(Stacks, AnInterruptedOneStartsAtTheFault) {
     ASSERT_GE(frames.size(), 2);
     EXPECT_EQ(frames[0].line, load == load_first ? kLoadLine : kLoadLine + 1);
     EXPECT_THAT(frames[1].function, EndsWith("TestBody"));
+    if (!kHandlersMayAllocate) continue;
     EXPECT_THAT(functions_of(inside_handler), Contains(load == load_first ? "load_first" : "load_other"));
   }
   sigaction(SIGSEGV, &previous, nullptr);
