@@ -76,12 +76,12 @@ void Schedule::enqueue_barrier() {
 std::vector<const Command*> Schedule::obstacles(const Touch& touch) const {
   std::vector<const Command*> latest_first;
   const auto conflicts = [&](const Touch& other) { return touch.conflicts_with(other); };
-  for (auto command = commands_.rbegin(); command != commands_.rend(); ++command) {
-    const std::vector<Touch>& touches = (*command)->touches;
-    if ((*command)->pending && std::any_of(touches.begin(), touches.end(), conflicts)) {
-      latest_first.push_back(command->get());
+  for (const auto& command : commands_) {
+    if (command->pending && std::any_of(command->touches.begin(), command->touches.end(), conflicts)) {
+      latest_first.push_back(command.get());
     }
   }
+  std::reverse(latest_first.begin(), latest_first.end());
   return latest_first;
 }
 

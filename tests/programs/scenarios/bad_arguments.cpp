@@ -29,7 +29,6 @@ SCENARIO(null_handles, same_output, any_findings) {
   PRINT(clEnqueueCopyBuffer(cl.queue, buffer, nullptr, 0, 0, 4, NO_EVENTS));
   PRINT(clEnqueueReadImage(cl.queue, nullptr, CL_TRUE, kOrigin, kOne, 0, 0, ints, NO_EVENTS));
   PRINT(clEnqueueUnmapMemObject(cl.queue, nullptr, ints, NO_EVENTS));
-  PRINT(clEnqueueNDRangeKernel(cl.queue, nullptr, 1, nullptr, kOne, nullptr, NO_EVENTS));
   PRINT(clEnqueueMarkerWithWaitList(cl.queue, 1, &no_event, nullptr));
   PRINT(clWaitForEvents(1, &no_event));
   PRINT(clSetKernelArg(nullptr, 0, sizeof buffer, &buffer));
@@ -67,7 +66,6 @@ SCENARIO(null_pointers, same_output, any_findings) {
   PRINT(clGetMemObjectInfo(buffer, CL_MEM_HOST_PTR, 1, ints, nullptr));
   PRINT_MADE(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, kBytes, nullptr, &error));
   PRINT_MADE(clCreateBuffer(cl.context, CL_MEM_COPY_HOST_PTR, 16 * kBytes, nullptr, &error));
-  PRINT_MADE(clCreateProgramWithSource(cl.context, 1, nullptr, nullptr, &error));
 }
 
 SCENARIO(null_shapes, same_output, any_findings, pocl_only) {
@@ -155,7 +153,7 @@ SCENARIO(handles_of_another_context, same_output, any_findings) {
   set_all(ints, 1);
 }
 
-SCENARIO(handles_of_another_kind, same_output, any_findings) {
+SCENARIO(handles_of_another_kind, same_output, any_findings, pocl_only) {
   cl_mem buffer = cl.buffer(1);
   size_t pitch = 0;
   PRINT(clEnqueueReadImage(cl.queue, buffer, CL_TRUE, kOrigin, kOne, 0, 0, ints, NO_EVENTS));

@@ -79,7 +79,8 @@ SCENARIO(events_order_a_command_buffer, also_extended) {
   CHECK(cl.holds(output, 4));
 }
 
-SCENARIO(recorded_launch_keeps_the_arguments_of_its_recording, also_extended) {
+// PoCL 3.1 takes the arguments at the enqueue instead.
+SCENARIO(recorded_launch_keeps_the_arguments_of_its_recording, extended) {
   cl_mem recorded = cl.buffer(1);
   cl_mem later = cl.buffer(1);
   cl_kernel increment = cl.kernel(Kernel::increment, recorded);

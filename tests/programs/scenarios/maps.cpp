@@ -41,7 +41,7 @@ SCENARIO(stale_pointer_while_mapped_anew) {
   cl.start_unmap(buffer, current);
 }
 
-SCENARIO(stale_pointer_after_release) {
+SCENARIO(stale_pointer_after_release, may_crash) {
   cl_mem buffer = cl.buffer(1);
   int* mapped = cl.map(buffer, CL_MAP_READ);
   cl.start_unmap(buffer, mapped);

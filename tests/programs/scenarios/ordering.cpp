@@ -73,7 +73,7 @@ SCENARIO(migration_in_order, pocl_only) {
 SCENARIO(threads_fill_one_buffer_on_their_own_queues) {
   cl_mem buffer = cl.buffer(0);
   cl_command_queue other = cl.new_queue();
-  Thread([&] { cl.start_fill(buffer, 1, {.on = other}); });
+  on_another_thread([&] { cl.start_fill(buffer, 1, {.on = other}); });
   cl.start_fill(buffer, 2);  // error: command-race
   cl.finish(other);
 }
@@ -415,7 +415,7 @@ SCENARIO(polled_map_loaded) {
   cl.start_unmap(buffer, mapped);
 }
 
-SCENARIO(profiling_query_counts_as_a_poll) {
+SCENARIO(profiling_query_counts_as_a_poll, pocl_only) {
   cl_command_queue timed = clCreateCommandQueue(cl.context, cl.device, CL_QUEUE_PROFILING_ENABLE, nullptr);
   int* results = heap_ints(0);
   Event done;

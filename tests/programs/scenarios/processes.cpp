@@ -131,7 +131,7 @@ SCENARIO(exit_with_transfers_pending) {
 }
 
 SCENARIO(exit_on_another_thread) {
-  Thread([&] {
+  on_another_thread([&] {
     work_correctly(cl);
     std::exit(0);
   });

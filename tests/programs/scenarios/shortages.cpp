@@ -86,7 +86,7 @@ SCENARIO(no_file_descriptors_left) {
   work_correctly(cl);
   const rlimit few = {3, 3};
   CHECK(setrlimit(RLIMIT_NOFILE, &few) == 0);
-  Thread([&] { work_correctly(cl); });
+  on_another_thread([&] { work_correctly(cl); });
 }
 
 SCENARIO(program_has_used_up_the_memory_areas) {

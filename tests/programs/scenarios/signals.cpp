@@ -119,7 +119,7 @@ SCENARIO(own_sigtrap_handler_gets_only_its_own_signals, watchpoints) {
 }
 
 SCENARIO(correct_thread_blocks_all_signals) {
-  Thread([&] {
+  on_another_thread([&] {
     block_all_signals();
     work_correctly(cl);
   });
@@ -127,7 +127,7 @@ SCENARIO(correct_thread_blocks_all_signals) {
 
 SCENARIO(wrong_thread_blocks_all_signals) {
   int* stale = stale_map(cl);
-  Thread([&] {
+  on_another_thread([&] {
     block_all_signals();
     use(stale[kMiddle]);  // error: use-after-unmap
   });
@@ -140,7 +140,7 @@ SCENARIO_WITHOUT_DEVICE(legal_store_to_storage_with_signals_blocked) {
   cl_mem buffer = cl.buffer_over(host);
   cl.start_fill(buffer, 1);
   cl.finish();
-  Thread([&] { set_all(host, 2); });
+  on_another_thread([&] { set_all(host, 2); });
   cl.write(buffer, host);
   CHECK(cl.holds(buffer, 2));
 }

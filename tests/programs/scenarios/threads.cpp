@@ -82,7 +82,7 @@ SCENARIO(threads_all_wait_for_one_read) {
 
 SCENARIO(enqueuing_thread_ends_before_its_scalar_arrives) {
   int total = 0;
-  Thread([&] { cl.start_read(cl.buffer(1), &total, {.bytes = sizeof total}); });
+  on_another_thread([&] { cl.start_read(cl.buffer(1), &total, {.bytes = sizeof total}); });
   cl.finish();
   CHECK(total == 1);
 }

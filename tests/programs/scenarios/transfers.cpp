@@ -88,7 +88,7 @@ SCENARIO(end_of_pending_stack_array_loaded, watchpoints) {
 SCENARIO(pending_read_loaded_by_another_thread) {
   int* results = heap_ints(0);
   cl.start_read(cl.buffer(1), results);
-  Thread([&] {
+  on_another_thread([&] {
     use(results[kMiddle]);  // error: read-not-ready
   });
   cl.finish();

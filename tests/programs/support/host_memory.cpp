@@ -40,7 +40,10 @@ void* map_file(size_t bytes, int flags) {
 void* allocate(const Device& cl, size_t bytes) {
   const auto is = [](const char* kind) { return std::strcmp(chosen_kind, kind) == 0; };
   if (is("heap")) return std::malloc(bytes);
-  if (is("interior")) return static_cast<char*>(std::malloc(bytes + 2 * kOddOffset)) + kOddOffset;
+  if (is("interior")) {
+    const size_t room = bytes + 2 * kOddOffset;
+    return Arena{static_cast<char*>(std::malloc(room)), room}.take(bytes);
+  }
   if (is("global")) return global_arena.take(bytes);
   if (is("stack")) return stack_arena.take(bytes);
   if (is("pages")) return map_pages(bytes, MAP_PRIVATE | MAP_ANONYMOUS, -1);

@@ -61,6 +61,11 @@ class Thread {
   pthread_t id_{};
 };
 
+template <typename Body>
+void on_another_thread(Body body) {
+  const Thread thread(body);
+}
+
 // Runs a lambda as the callback of an event.
 template <typename Body>
 class Callback {
