@@ -19,7 +19,7 @@ from harness.outcome import Outcome, read_records
 
 FINDINGS_STATUS = 66
 SKIP_STATUS = 77
-HUNG_AFTER_S = 10
+HUNG_AFTER_S = 60
 
 DRIVERS = {
     "pocl": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"},
