@@ -1,0 +1,2 @@
+add_library(clsan_model STATIC access.cpp host_copy.cpp kernel_source.cpp model_commands.cpp model_objects.cpp order.cpp)
+target_link_libraries(clsan_model PUBLIC clsan_base)

@@ -1,0 +1,50 @@
+#include "model/access.h"
+
+#include "model/command.h"
+
+namespace clsan::model {
+
+bool conflict(const Access& a, const Access& b) {
+  return (likely(a.writes) || likely(b.writes)) && a.bytes.overlaps(b.bytes);
+}
+
+bool conflict_is_certain(const Access& a, const Access& b) {
+  const bool certain_write = a.writes == Certainty::certain || b.writes == Certainty::certain;
+  const auto surely_meets = [](const Access& exact, const Access& other) {
+    const bool used = other.reads == Certainty::certain || likely(other.writes);
+    return exact.exact && (other.exact || (used && exact.bytes.covers(other.bytes)));
+  };
+  return certain_write && (surely_meets(a, b) || surely_meets(b, a));
+}
+
+void AccessLog::record(Access& access) {
+  if (access.bytes.empty()) return;
+  constexpr std::size_t kTidyLimit = 4;
+  const auto superseded = [&](const Access* old) {
+    return old->command != access.command && access.bytes.covers(old->bytes) &&
+           Order::happens_before(*old->command, *access.command);
+  };
+  const auto tidy = [&](const RangeIndex<Access*>& index) {
+    while (Access* old = index.find(access.bytes.bounds(), superseded, kTidyLimit)) forget(*old);
+  };
+  // A gated command supersedes nothing: until its gate opens, the host can race only with the earlier ones.
+  if (!access.command->gated()) {
+    tidy(readers_);
+    if (likely(access.writes)) tidy(writers_);
+  }
+  access.position = index_for(access).insert(access.bytes.bounds(), &access);
+  access.logged = true;
+}
+
+void AccessLog::forget(Access& access) {
+  if (std::exchange(access.logged, false)) index_for(access).erase(access.position);
+}
+
+const Access* AccessLog::find_race(const Access& access) const {
+  const auto races = [&](const Access& old) {
+    return conflict(old, access) && unordered(*old.command, *access.command);
+  };
+  return likely(access.writes) ? find(access.bytes.bounds(), races) : find_writer(access.bytes.bounds(), races);
+}
+
+}  // namespace clsan::model

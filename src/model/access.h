@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/footprint.h"
+#include "base/range_index.h"
+#include "model/origin.h"
+
+namespace clsan::model {
+
+struct Command;
+struct MemObject;
+
+// What one command does to some bytes: of an object's storage or, with no object, of the host's address space.
+struct Access {
+  std::shared_ptr<MemObject> object;
+  Footprint bytes;
+  Certainty reads = Certainty::no;
+  Certainty writes = Certainty::no;
+  bool exact = true;  // false for a kernel, which touches some of `bytes`
+  bool logged = false;
+  Command* command = nullptr;
+  RangeIndex<Access*>::Position position;
+};
+
+bool conflict(const Access& a, const Access& b);
+bool conflict_is_certain(const Access& a, const Access& b);
+
+// The accesses of pending commands. One that a later command follows and covers is dropped early: whatever races
+// with it races with the later one too.
+class AccessLog {
+ public:
+  void record(Access& access);
+  void forget(Access& access);
+  bool empty() const { return readers_.empty() && writers_.empty(); }
+
+  // A correct program has few candidates; the limit keeps a wrong one from taking quadratic time.
+  static constexpr std::size_t kSearchLimit = 64;
+
+  template <class Accept>
+  const Access* find_writer(Range range, Accept accept) const {
+    return writers_.find(
+        range, [&](const Access* access) { return accept(*access); }, kSearchLimit);
+  }
+  template <class Accept>
+  const Access* find(Range range, Accept accept) const {
+    if (const Access* writer = find_writer(range, accept)) return writer;
+    return readers_.find(
+        range, [&](const Access* access) { return accept(*access); }, kSearchLimit);
+  }
+
+  // A logged access that conflicts with `access` and is not ordered before it.
+  const Access* find_race(const Access& access) const;
+
+ private:
+  RangeIndex<Access*>& index_for(const Access& access) { return likely(access.writes) ? writers_ : readers_; }
+
+  RangeIndex<Access*> readers_;
+  RangeIndex<Access*> writers_;
+};
+
+}  // namespace clsan::model

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <memory>
+#include <vector>
+
+#include "model/access.h"
+#include "model/order.h"
+#include "model/origin.h"
+
+namespace clsan::model {
+
+struct Event;
+struct Map;
+struct Queue;
+
+// The program's memory on the host side of a transfer.
+struct HostAccess : Access {
+  Range block;  // the heap or SVM block that it starts in, if known
+};
+
+// Every enqueue, whatever its API.
+struct Command : Node, std::enable_shared_from_this<Command> {
+  enum class Kind : std::uint8_t { other, transfer, map, unmap, kernel, migration, user_event };
+
+  Kind kind = Kind::other;
+  bool blocking = false;
+  bool in_place = false;       // a transfer between an object and its own host pointer, byte for byte
+  const char* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
+  Origin origin;
+  std::shared_ptr<Queue> queue;
+  boost::container::small_vector<Access, 1> accesses;
+  std::vector<HostAccess> host;
+  std::shared_ptr<Map> map;  // the one that it makes or ends
+  std::weak_ptr<Event> event;
+};
+
+using CommandPtr = std::shared_ptr<Command>;
+
+inline Command& as_command(const NodePtr& node) { return static_cast<Command&>(*node); }
+
+// Nothing orders `earlier` before `later`, and nothing that clsan cannot see might.
+inline bool unordered(const Command& earlier, const Command& later) {
+  return !earlier.uncertain() && !later.uncertain() && !Order::happens_before(earlier, later);
+}
+
+}  // namespace clsan::model

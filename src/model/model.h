@@ -1,0 +1,112 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <unordered_map>
+#include <vector>
+
+#include "model/handles.h"
+#include "model/objects.h"
+
+namespace clsan::model {
+
+// All that clsan knows of the program's use of OpenCL. Rules read it; only the methods here change it.
+class Model {
+ public:
+  // A wait for an event of a queue that had not been flushed.
+  struct CrossQueueWait {
+    CommandPtr awaited;
+    CommandPtr waiter;
+    bool unflushed() const { return awaited->pending() && awaited->queue->flushed_through < awaited->id(); }
+  };
+
+  // Results that the program knows to be there from a status query alone.
+  struct PolledResult {
+    Footprint bytes;
+    Origin produced;
+    Origin polled;
+  };
+
+  Order order;
+  Handles<Queue> queues;
+  Handles<Event> events;
+  Handles<MemObject> objects;
+  Handles<MemObject> svm_blocks;
+
+  AccessLog host_accesses;
+  RangeIndex<StoragePtr> host_storages;  // by address: CL_MEM_USE_HOST_PTR memory in use, and SVM
+  RangeIndex<StoragePtr> freed_svm;
+  RangeIndex<Storage*> copied_sources;
+  RangeIndex<MapPtr> views;  // by address, also after the unmap
+  std::vector<CrossQueueWait> cross_queue_waits;
+  std::vector<PolledResult> polled_results;
+
+  // False once the program has done something unseen that can order commands or write memory.
+  bool complete_picture = true;
+
+  std::shared_ptr<Queue> add_queue(const void* handle, bool in_order, const Origin& origin);
+
+  // A queue that works although clsan never saw it made.
+  void adopt_queue(const void* handle, const std::shared_ptr<Queue>& queue);
+
+  std::shared_ptr<Event> add_event(const void* handle, const CommandPtr& command);
+
+  // `host` is zero unless the program's memory is the storage.
+  ObjectPtr add_object(const void* handle, const char* noun, std::size_t size, std::uintptr_t host,
+                       const Origin& origin);
+  ObjectPtr add_view(const void* handle, const char* noun, const MemObject& parent, Range extent, const Origin& origin);
+  void object_released(MemObject& object);
+  void object_revived(MemObject& object);
+
+  // Its destructor callback has come: no command needs its memory any more, though none counts as complete.
+  void object_destroyed(MemObject& object);
+
+  ObjectPtr add_svm(Range bytes, Storage::Kind kind, const Origin& origin);
+  ObjectPtr svm_at(std::uintptr_t address) const;
+  void svm_freed(const ObjectPtr& block, const Origin& origin);
+
+  void add_copied_source(Storage& storage, Range bytes, std::uint64_t checksum);
+  void forget_copied_source(Storage& storage);
+  void forget_copied_sources(Range bytes);
+
+  // The program's memory was freed, or its stack frame ended.
+  void host_memory_gone(Range bytes, const Origin& origin);
+  void host_stored(const Touch& touch);
+
+  // The oldest live map with this pointer that `accept` takes.
+  MapPtr live_map(std::uintptr_t pointer, const std::function<bool(const Map&)>& accept) const;
+  const std::unordered_multimap<std::uintptr_t, MapPtr>& live_maps() const { return live_maps_; }
+
+  // A described command learns what it follows.
+  void place(Command& command, Fence fence, const Nodes& waits);
+
+  // Once accepted it enters the order, so that rules can judge it.
+  void admit(const CommandPtr& command);
+
+  // Then records what it does.
+  void record(const CommandPtr& command);
+
+  void note_callback(const CommandPtr& command, const Origin& registered);
+
+  // Its outcome is unknown, because it or something that follows it failed: nothing is held against it any more.
+  void excuse(Command& command);
+
+  // Drops what a command held, once the order has completed it.
+  void retire(Command& command);
+
+ private:
+  void record_access(Command& command, Access& access);
+  void record_host_access(Command& command, HostAccess& access);
+  void record_map(const CommandPtr& command);
+  void record_unmap(const CommandPtr& command);
+  void drop_map(Map& map);
+  void index_host_storage(const StoragePtr& storage);
+  void unindex_host_storage(Storage& storage);
+
+  std::uint32_t queue_count_ = 0;
+  std::uint64_t object_count_ = 0;
+  std::unordered_multimap<std::uintptr_t, MapPtr> live_maps_;
+  std::deque<ObjectPtr> freed_svm_order_;
+};
+
+}  // namespace clsan::model

@@ -1,0 +1,171 @@
+// The part of the model that follows commands and maps.
+#include "model/host_copy.h"
+#include "model/model.h"
+
+namespace clsan::model {
+namespace {
+
+constexpr std::size_t kMaxEndingMaps = 32;
+constexpr std::size_t kMaxCrossQueueWaits = 64;
+
+bool is_in_place(const Command& command) {
+  if (command.kind != Command::Kind::transfer || command.host.size() != 1 || command.accesses.size() != 1) return false;
+  const Access& access = command.accesses[0];
+  const Storage& storage = *access.object->storage;
+  return storage.host != 0 && command.host[0].bytes == access.bytes.moved_to(storage.host + access.bytes.start());
+}
+
+void note_shared_use(const Storage& storage, const Access& access) {
+  for (const auto& overlap : storage.overlaps) {
+    if (!access.bytes.overlaps(overlap->bytes - storage.host)) continue;
+    HostOverlap::Side& side = overlap->sides[overlap->sides[0].storage.lock().get() == &storage ? 0 : 1];
+    const Certainty written = access.exact ? access.writes : std::min(access.writes, Certainty::guessed);
+    if (!side.used || written > side.written) side.used = access.command->origin;
+    side.written = std::max(side.written, written);
+  }
+}
+
+}  // namespace
+
+MapPtr Model::live_map(std::uintptr_t pointer, const std::function<bool(const Map&)>& accept) const {
+  MapPtr oldest;
+  for (auto [at, end] = live_maps_.equal_range(pointer); at != end; ++at) {
+    const MapPtr& map = at->second;
+    if (accept(*map) && (!oldest || map->mapped->id() < oldest->mapped->id())) oldest = map;
+  }
+  return oldest;
+}
+
+void Model::place(Command& command, Fence fence, const Nodes& waits) {
+  Queue& queue = *command.queue;
+  order.place(command, queue.lane, fence, waits);
+  for (Access& access : command.accesses) access.command = &command;
+  for (Access& access : command.host) access.command = &command;
+  if (command.blocking) queue.flushed_through = queue.lane.last;
+}
+
+void Model::admit(const CommandPtr& command) {
+  order.add(command, command->queue->lane);
+  command->in_place = is_in_place(*command);
+  if (command->blocking) command->queue->flushed_through = command->id();
+
+  for (const NodePtr& node : command->predecessors()) {
+    Command& earlier = as_command(node);
+    if (!earlier.queue || earlier.queue == command->queue) continue;
+    std::erase_if(cross_queue_waits, [](const CrossQueueWait& wait) { return !wait.unflushed(); });
+    const CrossQueueWait wait{earlier.shared_from_this(), command};
+    if (wait.unflushed() && cross_queue_waits.size() < kMaxCrossQueueWaits) cross_queue_waits.push_back(wait);
+  }
+}
+
+void Model::record(const CommandPtr& command) {
+  for (Access& access : command->accesses) record_access(*command, access);
+  for (HostAccess& access : command->host) record_host_access(*command, access);
+  if (command->in_place) command->accesses[0].object->storage->in_place_transfers.push_back(command.get());
+  if (command->map && command->kind == Command::Kind::map) record_map(command);
+  if (command->map && command->kind == Command::Kind::unmap) record_unmap(command);
+}
+
+void Model::record_access(Command& command, Access& access) {
+  Storage& storage = *access.object->storage;
+  ++storage.pending_uses;
+  if (storage.kind != Storage::Kind::atomic_svm) storage.log.record(access);
+  if (access.writes != Certainty::no) {
+    storage.initialized = true;
+    ++storage.writes;
+    if (command.kind != Command::Kind::kernel) forget_copied_source(storage);
+  }
+  if (!storage.host_copy || command.kind == Command::Kind::unmap || command.kind == Command::Kind::migration) return;
+
+  note_shared_use(storage, access);
+  if (command.in_place || command.kind == Command::Kind::map) {
+    storage.host_copy->reconciled(access.bytes.bounds());
+    return;
+  }
+  if (!command.host.empty() && access.writes == Certainty::no) ++storage.reads_to_elsewhere;
+  // Reported by now, if it is wrong.
+  if (likely(access.reads)) storage.host_copy->forget_unpublished(access.bytes.bounds());
+  if (access.writes != Certainty::no) storage.host_copy->written_by_command(access);
+}
+
+void Model::record_host_access(Command& command, HostAccess& access) {
+  const Range bounds = access.bytes.bounds();
+  host_accesses.record(access);
+  forget_copied_sources(bounds);
+  std::erase_if(polled_results, [&](const PolledResult& result) { return result.bytes.overlaps(bounds); });
+  views.for_each(bounds, [](const MapPtr& map) { map->used_by_command = true; });
+  host_storages.for_each(bounds, [&](const StoragePtr& storage) {
+    const Range bytes = (bounds & storage->host_range()) - storage->host;
+    bool mapped = false;
+    storage->maps.for_each(bytes, [&](const MapPtr& map) {
+      if (!map->unmapped && map->bytes.overlaps(bytes)) mapped = map->used_by_command = true;
+    });
+    if (storage->host_copy && likely(access.writes) && !command.in_place && !mapped &&
+        access.bytes.overlaps(storage->host_range())) {
+      storage->host_copy->changed_on_host({bytes & (access.bytes.row(0) - storage->host), command.origin, true, true});
+    }
+  });
+}
+
+void Model::record_map(const CommandPtr& command) {
+  const MapPtr& map = command->map;
+  map->mapped = command;
+  map->position = map->object->storage->maps.insert(map->object->extent, map);
+  ++map->object->live_maps;
+  live_maps_.emplace(map->host.start(), map);
+}
+
+void Model::record_unmap(const CommandPtr& command) {
+  const MapPtr& map = command->map;
+  if (!map->position) return;
+  map->unmapped = command;
+  --map->object->live_maps;
+  const auto [first, last] = live_maps_.equal_range(map->host.start());
+  const auto entry = std::find_if(first, last, [&](const auto& other) { return other.second == map; });
+  if (entry != last) live_maps_.erase(entry);
+
+  auto& ending = map->object->storage->ending_maps;
+  ending.push_back(map);
+  if (ending.size() > kMaxEndingMaps) drop_map(*MapPtr(ending.front()));
+}
+
+void Model::drop_map(Map& map) {
+  Storage& storage = *map.object->storage;
+  if (!map.unmapped) std::erase_if(live_maps_, [&](const auto& entry) { return entry.second.get() == &map; });
+  std::erase_if(storage.ending_maps, [&](const MapPtr& other) { return other.get() == &map; });
+  if (const auto position = std::exchange(map.position, std::nullopt)) storage.maps.erase(*position);
+}
+
+void Model::note_callback(const CommandPtr& command, const Origin& registered) {
+  if (!command->in_place || !likely(command->host[0].writes)) return;
+  const Access& access = command->accesses[0];
+  access.object->storage->callback_readers.push_back({command, access.bytes, registered});
+}
+
+void Model::excuse(Command& command) {
+  command.mark_uncertain();
+  for (Access& access : command.host) host_accesses.forget(access);
+  for (Access& access : command.accesses) access.object->storage->log.forget(access);
+}
+
+void Model::retire(Command& command) {
+  if (command.in_place) {
+    Storage& storage = *command.accesses[0].object->storage;
+    std::erase(storage.in_place_transfers, &command);
+    std::erase_if(storage.callback_readers, [](const CallbackReader& reader) { return !reader.read->pending(); });
+  }
+  if (command.map && command.kind == Command::Kind::unmap) drop_map(*command.map);
+  for (Access& access : command.host) host_accesses.forget(access);
+  for (Access& access : command.accesses) {
+    Storage& storage = *access.object->storage;
+    storage.log.forget(access);
+    if (--storage.pending_uses == 0 && storage.live_objects == 0) unindex_host_storage(storage);
+  }
+  if (const auto event = command.event.lock()) event->command = nullptr;
+  command.accesses.clear();
+  command.host.clear();
+  command.map = nullptr;
+  command.queue = nullptr;
+}
+
+}  // namespace clsan::model

@@ -1,0 +1,199 @@
+// The part of the model that follows objects and the host memory behind them.
+#include "model/host_copy.h"
+#include "model/model.h"
+
+namespace clsan::model {
+namespace {
+
+constexpr std::size_t kMaxOverlaps = 16;
+constexpr std::size_t kRememberedSvmFrees = 1024;
+
+ObjectPtr make_object(const StoragePtr& storage, Range extent, std::string name, const Origin& origin) {
+  auto object = std::make_shared<MemObject>();
+  object->storage = storage;
+  object->extent = extent;
+  object->name = std::move(name);
+  object->created = origin;
+  ++storage->live_objects;
+  return object;
+}
+
+ObjectPtr make_root(const char* noun, std::uint64_t number, std::size_t size, const Origin& origin) {
+  auto storage = std::make_shared<Storage>();
+  storage->size = size;
+  storage->name = noun + (" " + std::to_string(number));
+  storage->created = origin;
+  return make_object(storage, {0, size}, storage->name, origin);
+}
+
+void note_overlap(const StoragePtr& a, const StoragePtr& b) {
+  std::erase_if(a->overlaps, [](const auto& overlap) {
+    return std::ranges::any_of(overlap->sides, [](const HostOverlap::Side& side) {
+      const StoragePtr storage = side.storage.lock();
+      return !storage || !storage->position;
+    });
+  });
+  if (a->overlaps.size() >= kMaxOverlaps) return;
+  auto overlap = std::make_shared<HostOverlap>();
+  overlap->bytes = a->host_range() & b->host_range();
+  overlap->sides[0].storage = a;
+  overlap->sides[1].storage = b;
+  a->overlaps.push_back(overlap);
+  b->overlaps.push_back(overlap);
+}
+
+}  // namespace
+
+std::shared_ptr<Queue> Model::add_queue(const void* handle, bool in_order, const Origin& origin) {
+  auto queue = std::make_shared<Queue>();
+  queue->created = origin;
+  queue->lane.id = ++queue_count_;
+  queue->lane.in_order = in_order;
+  queues.add(handle, queue);
+  return queue;
+}
+
+void Model::adopt_queue(const void* handle, const std::shared_ptr<Queue>& queue) {
+  queue->lane.id = ++queue_count_;
+  queue->foreign = true;
+  queues.add(handle, queue);
+}
+
+std::shared_ptr<Event> Model::add_event(const void* handle, const CommandPtr& command) {
+  auto event = std::make_shared<Event>();
+  event->created = command->origin;
+  event->command = command;
+  event->queue = command->queue;
+  event->user = command->kind == Command::Kind::user_event;
+  command->event = event;
+  events.add(handle, event);
+  return event;
+}
+
+ObjectPtr Model::add_object(const void* handle, const char* noun, std::size_t size, std::uintptr_t host,
+                            const Origin& origin) {
+  if (const ObjectPtr block = svm_at(host)) {
+    return add_view(handle, noun, *block, Range::of(host - block->storage->host, size), origin);
+  }
+  ObjectPtr object = make_root(noun, ++object_count_, size, origin);
+  objects.add(handle, object);
+  if (host == 0) return object;
+
+  const StoragePtr& storage = object->storage;
+  storage->kind = Storage::Kind::host_ptr;
+  storage->host = host;
+  storage->initialized = true;
+  storage->host_copy = std::make_shared<HostCopy>();
+  host_storages.for_each(
+      storage->host_range(), [&](const StoragePtr& other) { note_overlap(other, storage); }, kMaxOverlaps);
+  index_host_storage(storage);
+  forget_copied_sources(storage->host_range());
+  return object;
+}
+
+ObjectPtr Model::add_view(const void* handle, const char* noun, const MemObject& parent, Range extent,
+                          const Origin& origin) {
+  ObjectPtr object = make_object(parent.storage, extent, noun + (" " + std::to_string(++object_count_)), origin);
+  object->kernels_read = parent.kernels_read;
+  object->kernels_write = parent.kernels_write;
+  object->pinned = parent.pinned;
+  object->opaque = parent.opaque;
+  objects.add(handle, object);
+  return object;
+}
+
+void Model::object_released(MemObject& object) {
+  Storage& storage = *object.storage;
+  if (--storage.live_objects > 0) return;
+  forget_copied_source(storage);
+  if (storage.pending_uses == 0) unindex_host_storage(storage);
+}
+
+void Model::object_revived(MemObject& object) { ++object.storage->live_objects; }
+
+void Model::object_destroyed(MemObject& object) {
+  Storage& storage = *object.storage;
+  const bool owns_storage = storage.is_svm() || object.name == storage.name;
+  const auto through_it = [&](const Access& access) { return access.object.get() == &object || !storage.is_svm(); };
+  while (const Access* access = owns_storage ? storage.log.find(object.extent, through_it) : nullptr) {
+    storage.log.forget(const_cast<Access&>(*access));
+  }
+}
+
+ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin) {
+  ObjectPtr block = make_root("SVM block", ++object_count_, bytes.size(), origin);
+  Storage& storage = *block->storage;
+  storage.kind = kind;
+  storage.host = bytes.begin;
+  storage.initialized = true;  // kernels reach SVM through pointers that no call shows
+  storage.svm_block = block;
+  while (const StoragePtr reused = freed_svm.find(bytes)) unindex_host_storage(*reused);
+  index_host_storage(block->storage);
+  svm_blocks.add(reinterpret_cast<const void*>(bytes.begin), block);
+  return block;
+}
+
+ObjectPtr Model::svm_at(std::uintptr_t address) const {
+  const StoragePtr storage = host_storages.find(Range::of(address, 1), [](const auto& s) { return s->is_svm(); });
+  return storage ? storage->svm_block.lock() : nullptr;
+}
+
+void Model::svm_freed(const ObjectPtr& block, const Origin& origin) {
+  const StoragePtr& storage = block->storage;
+  unindex_host_storage(*storage);
+  storage->freed = origin;
+  storage->position = freed_svm.insert(storage->host_range(), storage);
+  while (const MapPtr map = storage->maps.find(block->extent)) drop_map(*map);
+  freed_svm_order_.push_back(block);
+  if (freed_svm_order_.size() > kRememberedSvmFrees) {
+    unindex_host_storage(*freed_svm_order_.front()->storage);
+    freed_svm_order_.pop_front();
+  }
+  const auto* const handle = reinterpret_cast<const void*>(storage->host);
+  if (svm_blocks.find(handle) == block) svm_blocks.remove(handle);
+}
+
+void Model::index_host_storage(const StoragePtr& storage) {
+  storage->position = host_storages.insert(storage->host_range(), storage);
+}
+
+void Model::unindex_host_storage(Storage& storage) {
+  const auto position = std::exchange(storage.position, std::nullopt);
+  if (position) (storage.is_svm() && storage.freed ? freed_svm : host_storages).erase(*position);
+}
+
+void Model::add_copied_source(Storage& storage, Range bytes, std::uint64_t checksum) {
+  forget_copied_sources(bytes);
+  storage.copied_source = std::make_unique<CopiedSource>(CopiedSource{bytes, checksum});
+  storage.copied_source->position = copied_sources.insert(bytes, &storage);
+}
+
+void Model::forget_copied_source(Storage& storage) {
+  if (const auto source = std::move(storage.copied_source)) copied_sources.erase(source->position);
+}
+
+void Model::forget_copied_sources(Range bytes) {
+  while (Storage* storage = copied_sources.find(bytes)) forget_copied_source(*storage);
+}
+
+void Model::host_memory_gone(Range bytes, const Origin& origin) {
+  while (const StoragePtr storage = host_storages.find(bytes, [](const auto& s) { return !s->is_svm(); })) {
+    unindex_host_storage(*storage);
+    storage->freed = origin;
+  }
+  const auto within = [&](const Access& access) { return access.bytes.overlaps(bytes); };
+  while (const Access* access = host_accesses.find(bytes, within)) host_accesses.forget(const_cast<Access&>(*access));
+  forget_copied_sources(bytes);
+  std::erase_if(polled_results, [&](const PolledResult& result) { return result.bytes.overlaps(bytes); });
+}
+
+void Model::host_stored(const Touch& touch) {
+  host_storages.for_each(touch.bytes, [&](const StoragePtr& storage) {
+    if (!storage->host_copy) return;
+    const Range bytes = (touch.bytes & storage->host_range()) - storage->host;
+    const auto takes_it = [&](const MapPtr& map) { return map->open_to_host() && map->bytes.overlaps(bytes); };
+    if (!storage->maps.find(bytes, takes_it)) storage->host_copy->changed_on_host({bytes, touch.origin});
+  });
+}
+
+}  // namespace clsan::model

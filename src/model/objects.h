@@ -1,0 +1,152 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/command.h"
+#include "model/image_layout.h"
+
+namespace clsan::model {
+
+class HostCopy;
+struct Storage;
+using MapPtr = std::shared_ptr<Map>;
+using ObjectPtr = std::shared_ptr<MemObject>;
+using StoragePtr = std::shared_ptr<Storage>;
+
+// The program's own references: the driver's count includes internal ones.
+struct Counted {
+  Origin created;
+  Origin released;
+  std::uint32_t references = 1;
+  std::uint32_t loans = 0;  // a callback or a query handed the program this handle, so it is valid with no reference
+
+  bool dangling() const { return references == 0 && loans == 0; }
+};
+
+struct Queue : Counted {
+  Lane lane;
+  std::uint64_t flushed_through = 0;
+  void* context = nullptr;
+  bool foreign = false;  // made unseen, so its properties are unknown
+};
+
+struct Event : Counted {
+  CommandPtr command;  // null once the program has synchronised with it
+  std::shared_ptr<Queue> queue;
+  bool user = false;
+  bool shared_with_clsan = false;  // while the command is pending, the driver counts one reference more
+};
+
+// Two CL_MEM_USE_HOST_PTR objects over the same host bytes, and how each has used them since both exist.
+struct HostOverlap {
+  struct Side {
+    std::weak_ptr<Storage> storage;
+    std::optional<Origin> used;
+    Certainty written = Certainty::no;
+  };
+  Range bytes;
+  std::array<Side, 2> sides;
+};
+
+// The memory given with CL_MEM_COPY_HOST_PTR, while it may be mistaken for the object.
+struct CopiedSource {
+  Range bytes;
+  std::uint64_t checksum = 0;
+  unsigned launches = 0;
+  unsigned changes = 0;
+  RangeIndex<Storage*>::Position position;
+};
+
+// An in-place read with a completion callback, which presumably looks at the bytes.
+struct CallbackReader {
+  CommandPtr read;
+  Footprint bytes;
+  Origin registered;
+};
+
+// The bytes behind an object and its sub-buffers and image views, or behind an SVM block.
+struct Storage {
+  enum class Kind : std::uint8_t { device, host_ptr, coarse_svm, fine_svm, atomic_svm };
+
+  Kind kind = Kind::device;
+  std::size_t size = 0;
+  std::uintptr_t host = 0;
+  std::uintptr_t driver_offset = 0;  // from `host` to the address that the driver was given
+  std::string name;
+  Origin created;
+  unsigned live_objects = 0;
+  bool initialized = false;
+  std::uint64_t writes = 0;  // commands and maps that may have written it
+
+  AccessLog log;
+  RangeIndex<MapPtr> maps;  // by their objects' extents, until the unmap is complete
+  std::vector<MapPtr> ending_maps;
+  std::vector<Command*> in_place_transfers;
+  std::vector<CallbackReader> callback_readers;
+  std::size_t pending_uses = 0;
+
+  std::optional<RangeIndex<StoragePtr>::Position> position;
+  std::optional<Origin> freed;
+  std::shared_ptr<HostCopy> host_copy;
+  std::vector<std::shared_ptr<HostOverlap>> overlaps;
+  std::unique_ptr<CopiedSource> copied_source;
+  std::weak_ptr<MemObject> svm_block;
+  unsigned reads_to_elsewhere = 0;
+  std::optional<std::uint64_t> replaced_flags;  // if clsan supplied the memory: the host pointer flags asked for
+
+  bool is_svm() const { return kind >= Kind::coarse_svm; }
+  Range host_range() const { return Range::of(host, size); }
+};
+
+// A buffer, sub-buffer, image or SVM block.
+struct MemObject : Counted {
+  StoragePtr storage;
+  Range extent;
+  std::string name;
+  std::optional<ImageLayout> image;
+  bool opaque = false;  // its layout is unknown, as for a mipmap or a pipe: no byte of it is judged
+  bool kernels_read = true;
+  bool kernels_write = true;
+  bool pinned = false;
+  std::size_t live_maps = 0;
+};
+
+inline std::string name_of(const MemObject& object) { return object.name; }
+inline std::string name_of(const Queue& queue) { return "queue " + std::to_string(queue.lane.id); }
+inline std::string name_of(const Event& event) { return event.user ? "a user event" : "an event"; }
+
+struct Map {
+  ObjectPtr object;
+  Footprint bytes;  // in the storage
+  Footprint host;   // as the program sees it
+  Range view;       // addresses that belong to this map alone, if clsan gave it some
+  std::optional<ImageLayout> image;
+  bool writable = false;
+  bool discards = false;
+  CommandPtr mapped;
+  CommandPtr unmapped;
+  bool watched = false;
+  bool used_by_command = false;
+  std::optional<RangeIndex<MapPtr>::Position> position;
+
+  bool ready() const { return !mapped->pending(); }
+  bool open_to_host() const { return !unmapped || unmapped->gated(); }
+  bool in_force_for(const Command& command) const { return !unmapped || unordered(*unmapped, command); }
+  const char* flags_name() const {
+    return discards ? "CL_MAP_WRITE_INVALIDATE_REGION" : writable ? "CL_MAP_WRITE" : "CL_MAP_READ";
+  }
+};
+
+// A load or store by the host, or one that a library call makes for it.
+struct Touch {
+  enum class Kind : std::uint8_t { load, store, either };
+
+  Range bytes;
+  Kind kind = Kind::either;
+  Origin origin;
+};
+
+}  // namespace clsan::model
