@@ -1,0 +1,18 @@
+#include "watch/checksum.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "watch/pages.h"
+#include "watch/signals.h"
+
+namespace clsan::watch {
+
+std::optional<std::uint64_t> checksum(const Footprint& bytes) {
+  std::uint64_t sum = 0;
+  const bool readable = survive_faults(
+      [&] { bytes.for_each_row([&](Range row) { sum = XXH3_64bits(pointer(row.begin), row.size()) + sum * 31; }); });
+  return readable ? std::optional(sum) : std::nullopt;
+}
+
+}  // namespace clsan::watch

@@ -1,0 +1,92 @@
+#include "watch/page_guard.h"
+
+#include "watch/signals.h"
+
+namespace clsan::watch {
+namespace {
+
+// Below this, changing each page's entry is cheaper than moving the tables.
+constexpr std::size_t kWorthMoving = 512 << 10;
+
+void append(std::vector<Plan::Run>& runs, Range range, Protection protection) {
+  if (range.empty()) return;
+  if (!runs.empty() && runs.back().protection == protection) {
+    runs.back().range.end = range.end;
+  } else {
+    runs.push_back({range, protection});
+  }
+}
+
+void hand_over(Range from, std::uintptr_t to) {
+  if (!move_pages(from, to)) alias_pages(from, to);
+}
+
+}  // namespace
+
+template <class Change>
+void Plan::change(Range range, Change change) {
+  std::vector<Run> changed;
+  changed.reserve(runs_.size() + 2);
+  for (const Run& run : runs_) {
+    const Range common = run.range & range;
+    if (common.empty()) {
+      append(changed, run.range, run.protection);
+      continue;
+    }
+    append(changed, {run.range.begin, common.begin}, run.protection);
+    append(changed, common, change(run.protection));
+    append(changed, {common.end, run.range.end}, run.protection);
+  }
+  runs_ = std::move(changed);
+}
+
+void Plan::set(Range range, Protection protection) {
+  change(range, [&](Protection) { return protection; });
+}
+
+void Plan::restrict(Range range, Protection protection) {
+  change(range, [&](Protection old) { return std::min(old, protection); });
+}
+
+Plan Plan::by_page() const {
+  Plan paged = *this;
+  for (const Run& run : runs_) {
+    if (run.range == pages_around(run.range)) continue;
+    paged.change(pages_around(run.range), [&](Protection old) { return std::max(old, run.protection); });
+  }
+  return paged;
+}
+
+// Page-table entries go to the side that may use them: there they save faults, and mprotect is quick where none are.
+bool PageGuard::change(Range run, Protection from, Protection to) const {
+  if (twin_ != 0 && run.size() >= kWorthMoving && can_move_shared_pages()) {
+    const Range other = run - pages_.begin + twin_;
+    if (to == Protection::none && protect(run, Protection::open)) hand_over(run, other.begin);
+    if (from == Protection::none) hand_over(other, run.begin);
+  }
+  return protect(run, to);
+}
+
+bool PageGuard::apply(const Plan& plan) {
+  Plan wanted = plan.by_page();
+  if (wanted.runs() == current_.runs()) return true;
+  bool done = true;
+  for (const Plan::Run& old : current_.runs()) {
+    for (const Plan::Run& run : wanted.runs()) {
+      const Range common = old.range & run.range;
+      if (!common.empty() && old.protection != run.protection) done &= change(common, old.protection, run.protection);
+    }
+  }
+  if (!done) protect(pages_, Protection::open);
+  current_ = done ? std::move(wanted) : Plan(pages_, Protection::open);
+  note_guard_lifted();
+  return done;
+}
+
+bool PageGuard::forbids(Range range, bool store) const {
+  return std::ranges::any_of(current_.runs(), [&](const Plan::Run& run) {
+    return run.range.overlaps(range) && run.protection < (store ? Protection::open : Protection::read_only);
+  });
+}
+
+}  // namespace clsan::watch

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <vector>
+
+#include "watch/pages.h"
+
+namespace clsan::watch {
+
+// The protection that each byte of a range should have.
+class Plan {
+ public:
+  struct Run {
+    Range range;
+    Protection protection;
+    bool operator==(const Run&) const = default;
+  };
+
+  Plan(Range range, Protection protection) : runs_{{range, protection}} {}
+
+  void set(Range range, Protection protection);
+
+  // Allows no more than `protection` there.
+  void restrict(Range range, Protection protection);
+
+  // For whole pages: each gets the most that any of its bytes allows, so no byte is guarded that should not be.
+  Plan by_page() const;
+
+  const std::vector<Run>& runs() const { return runs_; }
+
+ private:
+  template <class Change>
+  void change(Range range, Change change);
+
+  std::vector<Run> runs_;
+};
+
+// Keeps some pages at the protection that a plan asks for, with as few system calls as it can.
+class PageGuard {
+ public:
+  // `twin` is a second address of the same shared pages, or zero.
+  PageGuard(Range pages, Protection current, std::uintptr_t twin = 0)
+      : pages_(pages), twin_(twin), current_(pages, current) {}
+
+  Range pages() const { return pages_; }
+
+  // False if the kernel refused; the pages are then open.
+  bool apply(const Plan& plan);
+  bool apply(Protection protection) { return apply(Plan(pages_, protection)); }
+
+  bool forbids(Range range, bool store) const;
+
+  // The other address may be gone.
+  void forget_twin() { twin_ = 0; }
+
+ private:
+  bool change(Range run, Protection from, Protection to) const;
+
+  Range pages_;
+  std::uintptr_t twin_;
+  Plan current_;
+};
+
+}  // namespace clsan::watch

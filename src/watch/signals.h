@@ -1,0 +1,64 @@
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+
+namespace clsan::watch {
+
+struct Fault {
+  enum class Source : std::uint8_t { guard, watchpoint };
+
+  Source source;
+  std::uintptr_t address;
+  std::uintptr_t pc;
+  std::uintptr_t sp;
+  bool store;  // known for a guard only
+};
+
+struct FaultHandlers {
+  // True if the fault was clsan's and the instruction may go on. Runs in a signal handler.
+  bool (*resolve)(const Fault&);
+
+  // A fault that is not clsan's is about to be passed on, and may end the process.
+  void (*before_passing_on)();
+};
+
+// `hooked`: the program's sigaction calls go through program_sigaction().
+void set_fault_handlers(FaultHandlers handlers, bool hooked);
+
+// Call before arming anything. Takes SIGSEGV and SIGTRAP, or takes them back from a handler installed since.
+void hold_fault_signals();
+
+// Call after making pages accessible: a thread may have faulted on them just before, and should try again.
+void note_guard_lifted();
+
+// sigaction() and pthread_sigmask() as the program should see them. The first returns false if it has nothing to do
+// with `signal`.
+bool program_sigaction(int signal, const struct sigaction* action, struct sigaction* old);
+int program_sigmask(int (*real)(int, const sigset_t*, sigset_t*), int how, const sigset_t* set, sigset_t* old);
+
+// Runs `work`, which must be safe to abandon at any point. False if it faulted.
+bool survive_faults(void (*work)(void*), void* argument);
+
+template <class Work>
+bool survive_faults(Work work) {
+  return survive_faults([](void* erased) { (*static_cast<Work*>(erased))(); }, &work);
+}
+
+// Blocks all signals but SIGSEGV for its lifetime.
+class SignalsBlocked {
+ public:
+  SignalsBlocked();
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  ~SignalsBlocked();
+
+ private:
+  sigset_t old_{};
+};
+
+bool signal_is_blocked(int signal);
+
+// The value that marks clsan's own watchpoints in a SIGTRAP.
+constexpr std::uint64_t kWatchpointTag = 0x636c73616e;
+
+}  // namespace clsan::watch
