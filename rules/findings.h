@@ -1,0 +1,75 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "model/model.h"
+#include "rules/rule.h"
+
+namespace clsan::rules {
+
+using model::Access;
+using model::Certainty;
+using model::Command;
+using model::Map;
+using model::MapPtr;
+using model::Model;
+using model::Origin;
+using model::Storage;
+using model::Touch;
+
+// A finding in the making.
+class Verdict {
+ public:
+  Verdict(const Rule& rule, const Origin& origin, std::string message);
+
+  // `role` ends where the call's name fits: "mapped by".
+  Verdict& related(std::string_view role, const Origin& origin);
+  Verdict& mapped_by(const Map& map);
+  Verdict& missing(std::string what);
+  Verdict& missing_wait_for(const Command& command);
+  Verdict& at_most(Severity severity);
+  Verdict& certain_if(bool certain) { return certain ? *this : at_most(Severity::warning); }
+
+  // While a user event holds back one of two commands, the host can still order them: it waits for the other, then
+  // sets the event. The verdict is then held until both are free to run, and dropped if `excuse` comes true.
+  Verdict& unless_host_orders(const Command& a, const Command& b, std::function<bool()> excuse = {});
+  bool held() const { return a_ && (a_->gated() || b_->gated()); }
+  bool excused() const;
+
+  const Rule& rule() const { return *rule_; }
+  report::Finding& finding() { return finding_; }
+
+ private:
+  const Rule* rule_;
+  report::Finding finding_;
+  std::shared_ptr<const Command> a_;
+  std::shared_ptr<const Command> b_;
+  std::function<bool()> excuse_;
+};
+
+// What the rules say of one call or access, most specific first.
+class Findings : public std::vector<Verdict> {
+ public:
+  template <class... Args>
+  Verdict& add(const Rule& rule, const Origin& origin, fmt::format_string<Args...> text, Args&&... args) {
+    return emplace_back(rule, origin, fmt::format(text, std::forward<Args>(args)...));
+  }
+};
+
+// "256 KiB", "12 bytes"
+std::string amount(std::size_t bytes);
+
+// "load from", "store to", "access to", or "fwrite: load from"
+std::string action(const Touch& touch);
+
+// "clEnqueueReadBuffer reads buffer 2", "clEnqueueNDRangeKernel may write image 1"
+std::string action(const Access& access);
+
+// The first of the touched bytes in `range`, counted from its start.
+inline std::size_t offset_in(Range range, const Touch& touch) { return (range & touch.bytes).begin - range.begin; }
+
+}  // namespace clsan::rules

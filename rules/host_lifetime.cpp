@@ -1,0 +1,54 @@
+// Host memory that ends while OpenCL still needs it.
+#include "rules/checks.h"
+#include "rules/rules.h"
+
+namespace clsan::rules {
+namespace {
+
+constexpr Rule kHostMemoryFreed{"host-memory-freed", Severity::error,
+                                "keep the memory until the program has waited for every command that uses it."};
+
+}  // namespace
+
+void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bool frame_ended, Findings& out) {
+  const Access* user =
+      model.host_accesses.find(bytes, [&](const Access& access) { return access.bytes.overlaps(bytes); });
+  model.host_storages.for_each(bytes, [&](const model::StoragePtr& storage) {
+    if (user || storage->is_svm()) return;
+    const Range part = (bytes & storage->host_range()) - storage->host;
+    user = storage->log.find(part, [&](const Access& access) {
+      // The unmap of a map for reading has nothing to fetch.
+      const bool idle = access.command->kind == Command::Kind::unmap && !likely(access.writes);
+      return !idle && access.bytes.overlaps(part);
+    });
+  });
+  if (!user) return;
+
+  const Command& command = *user->command;
+  const std::string what = user->object           ? "the memory behind " + user->object->name
+                           : likely(user->writes) ? "the destination of a read"
+                                                  : "the source of a write";
+  if (frame_ended) {
+    Verdict& verdict = out.add(kHostMemoryFreed, command.origin,
+                               "{} is in a stack frame that ended before the program had waited for the command", what);
+    if (origin.stack != 0) verdict.related("ended before", origin);
+  } else {
+    out.add(kHostMemoryFreed, origin, "{} is given to {} before the program has waited for the command", what,
+            origin.call)
+        .related("still needed by", command.origin);
+  }
+  out.back().missing_wait_for(command);
+}
+
+void check_storage_still_there(const Command& command, const Model&, Findings& out) {
+  for (const Access& access : command.accesses) {
+    const Storage& storage = *access.object->storage;
+    if (storage.kind != Storage::Kind::host_ptr || !storage.freed) continue;
+    out.add(kHostMemoryFreed, command.origin, "{} uses {}, whose host memory is gone", command.origin.call,
+            access.object->name)
+        .related("gone by the time of", *storage.freed)
+        .related("created by", storage.created);
+  }
+}
+
+}  // namespace clsan::rules

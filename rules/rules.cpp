@@ -1,0 +1,84 @@
+#include "rules/rules.h"
+
+#include "rules/checks.h"
+
+namespace clsan::rules {
+namespace {
+
+using CommandCheck = void (*)(const Command&, const Model&, Findings&);
+using TouchCheck = void (*)(const Touch&, const Model&, Findings&);
+
+// In each list the more specific rule comes first, because a finding mutes those after it that are no more severe.
+constexpr CommandCheck kRequestChecks[] = {
+    check_transfer_through_map, check_storage_still_there, check_svm_still_there,
+    check_host_side_fits,       check_map_overlap,
+};
+
+constexpr CommandCheck kCommandChecks[] = {
+    check_in_place_transfer, check_transfer_overlaps_host_ptr,
+    check_unmap_of_busy_map, check_command_on_mapped,
+    check_command_race,      check_host_range_race,
+    check_host_ptr_overlap,  check_writer_overtakes_callback,
+    check_host_ptr_contents, check_uninitialized_read,
+    advise_on_speed,
+};
+
+constexpr TouchCheck kTouchChecks[] = {
+    check_mapped_touch, check_transfer_touch, check_host_ptr_touch, check_svm_touch, check_polled_touch,
+};
+
+constexpr std::string_view kNames[] = {
+    "use-after-unmap",
+    "map-not-ready",
+    "map-out-of-bounds",
+    "map-read-only-write",
+    "map-overlap",
+    "command-on-mapped",
+    "unmap-bad-pointer",
+    "release-while-mapped",
+    "read-not-ready",
+    "write-source-modified",
+    "host-memory-freed",
+    "host-range-race",
+    "host-buffer-overflow",
+    "pitch-too-small",
+    "in-place-transfer-conflict",
+    "transfer-overlaps-host-ptr",
+    "host-ptr-stale-read",
+    "host-ptr-unmapped-write",
+    "host-ptr-race",
+    "host-ptr-overlap",
+    "copied-source-changed",
+    "command-race",
+    "uninitialized-read",
+    "released-object-use",
+    "event-leak",
+    "memory-leak",
+    "blocking-in-callback",
+    "user-event-never-set",
+    "missing-flush",
+    "polled-not-waited",
+    "svm-not-mapped",
+    "svm-free-in-use",
+    "call-failed",
+    "avoidable-copy",
+    "partial-map-of-pinned-image",
+};
+
+}  // namespace
+
+std::span<const std::string_view> rule_names() { return kNames; }
+
+void check_request(const Command& command, const Model& model, Findings& out) {
+  for (const CommandCheck check : kRequestChecks) check(command, model, out);
+}
+
+void check_command(const Command& command, const Model& model, Findings& out) {
+  for (const CommandCheck check : kCommandChecks) check(command, model, out);
+}
+
+void check_touch(const Touch& touch, const Model& model, Findings& out) {
+  for (const TouchCheck check : kTouchChecks) check(touch, model, out);
+}
+
+}  // namespace clsan::rules

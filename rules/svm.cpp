@@ -1,0 +1,58 @@
+// Shared virtual memory: when the host may touch it, and when it may end.
+#include "rules/checks.h"
+#include "rules/rules.h"
+
+namespace clsan::rules {
+namespace {
+
+constexpr Rule kSvmNotMapped{"svm-not-mapped", Severity::error,
+                             "put clEnqueueSVMMap and clEnqueueSVMUnmap around the host's use."};
+constexpr Rule kSvmFreeInUse{"svm-free-in-use", Severity::error,
+                             "free a block once, after waiting for its users: clSVMFree does not wait."};
+
+void report_freed(const Storage& storage, const Origin& use, Findings& out) {
+  out.add(kSvmFreeInUse, use, "{} is given {}, which was already freed", use.call, storage.name)
+      .related("freed by", *storage.freed)
+      .related("allocated by", storage.created);
+}
+
+}  // namespace
+
+void check_svm_touch(const Touch& touch, const Model& model, Findings& out) {
+  const model::ObjectPtr block = model.svm_at(touch.bytes.begin);
+  if (!block || block->storage->kind != Storage::Kind::coarse_svm) return;
+  const Storage& storage = *block->storage;
+  const Range bytes = touch.bytes - storage.host;
+  const auto covers = [&](const MapPtr& map) { return map->open_to_host() && map->bytes.overlaps(bytes); };
+  if (storage.maps.find(bytes, covers)) return;
+  out.add(kSvmNotMapped, touch.origin, "{} byte {} of {} ({}, coarse-grained), which is not mapped", action(touch),
+          bytes.begin, block->name, amount(storage.size))
+      .related("allocated by", storage.created)
+      .missing("clEnqueueSVMMap before the access");
+}
+
+void check_svm_pointer(std::uintptr_t pointer, const Model& model, const Origin& use, Findings& out) {
+  if (const model::StoragePtr storage = model.freed_svm.find(Range::of(pointer, 1))) report_freed(*storage, use, out);
+}
+
+void check_svm_still_there(const Command& command, const Model&, Findings& out) {
+  for (const Access& access : command.accesses) {
+    const Storage& storage = *access.object->storage;
+    if (storage.is_svm() && storage.freed) report_freed(storage, command.origin, out);
+  }
+}
+
+void check_svm_free(const model::MemObject& block, const Command* free_command, const Origin& call, Findings& out) {
+  const Storage& storage = *block.storage;
+  const auto outlasts = [&](const Access& access) {
+    return !free_command || unordered(*access.command, *free_command);
+  };
+  const Access* user = storage.log.find(block.extent, outlasts);
+  if (!user) return;
+  Verdict& verdict = out.add(kSvmFreeInUse, call, "{} is freed while a command can still use it", block.name);
+  verdict.related("still used by", user->command->origin).related("allocated by", storage.created);
+  verdict.missing_wait_for(*user->command);
+  if (free_command) verdict.unless_host_orders(*user->command, *free_command);
+}
+
+}  // namespace clsan::rules
