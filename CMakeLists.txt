@@ -31,7 +31,9 @@ target_compile_definitions(clsan_settings INTERFACE CLSAN_VERSION="${PROJECT_VER
 target_compile_options(clsan_settings INTERFACE -fvisibility=hidden -fvisibility-inlines-hidden -ftls-model=initial-exec)
 target_link_libraries(clsan_settings INTERFACE Boost::headers Threads::Threads)
 
-add_subdirectory(src/report)
+add_subdirectory(src)
+add_subdirectory(rules)
+add_subdirectory(layer)
 add_subdirectory(tools)
 
 if(CLSAN_BUILD_TESTS)

@@ -1,0 +1,46 @@
+add_library(clsan SHARED
+  call.cpp
+  calls/contexts_and_queues.cpp
+  calls/events.cpp
+  calls/kernels.cpp
+  calls/maps.cpp
+  calls/memory_creation.cpp
+  calls/memory_objects.cpp
+  calls/ordering.cpp
+  calls/programs.cpp
+  calls/svm.cpp
+  calls/transfers.cpp
+  calls/waits.cpp
+  checker.cpp
+  enqueue.cpp
+  entry.cpp
+  extensions/command_buffers.cpp
+  extensions/lookup.cpp
+  extensions/semaphores.cpp
+  faults.cpp
+  hangs.cpp
+  landing.cpp
+  libc/heap.cpp
+  libc/host_events.cpp
+  libc/io.cpp
+  libc/mappings.cpp
+  libc/signals.cpp
+  loader_layer.cpp
+  preload.cpp
+  process.cpp
+  request.cpp
+  watching/commands.cpp
+  watching/equipment.cpp
+  watching/map_watcher.cpp
+  watching/memory.cpp
+  watching/storage_watcher.cpp
+  watching/touches.cpp
+  watching/transfer_watcher.cpp)
+target_include_directories(clsan SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(clsan PRIVATE clsan_report clsan_rules clsan_watch)
+
+# Its own C++ runtime, so that it neither needs nor disturbs the program's. Signal handlers and driver callbacks point
+# into it, so it is never unloaded.
+target_link_options(clsan PRIVATE -static-libstdc++ -static-libgcc
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--exclude-libs=ALL,--gc-sections,-z,defs,-z,nodelete,-z,now)
+set_target_properties(clsan PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "layer/opencl.h"
+
+namespace clsan::layer {
+
+// Records a queue that the driver has made, if it has.
+cl_command_queue note_queue(cl_command_queue queue, cl_context context);
+
+}  // namespace clsan::layer

@@ -1,0 +1,168 @@
+// Events: their references, user events, status queries and callbacks.
+#include "layer/calls/intercepts.h"
+#include "layer/calls/queries.h"
+#include "layer/calls/references.h"
+
+namespace clsan::layer {
+namespace {
+
+using model::Command;
+using Notify = void (*)(cl_event, cl_int, void*);
+
+cl_event create_user_event(cl_context context, cl_int* status) {
+  cl_event handle = driver().clCreateUserEvent(context, status);
+  if (!handle) return nullptr;
+  const auto gate = std::make_shared<Command>();
+  gate->kind = Command::Kind::user_event;
+  gate->origin = this_origin();
+  checker().transact([&](Findings&) {
+    checker().model.order.add_gate(gate);
+    checker().model.add_event(handle, gate);
+  });
+  return handle;
+}
+
+// The model goes first: commands start, and their callbacks run, before the driver returns.
+cl_int set_user_event_status(cl_event handle, cl_int status) {
+  const model::Origin& origin = this_origin();
+  checker().transact([&](Findings& out) {
+    checker().watcher.calling(origin, this_call().stack_pointer(), out);
+    const auto event = live(checker().model.events, handle, origin, out);
+    if (!event || !event->user || !event->command || status > CL_COMPLETE) return;
+    checker().open_gate(model::CommandPtr(event->command), status < 0, out);
+  });
+  return driver().clSetUserEventStatus(handle, status);
+}
+
+cl_int retain_event(cl_event event) {
+  count_retain(checker().model.events, event, [](model::Event&) {});
+  return driver().clRetainEvent(event);
+}
+
+cl_int release_event(cl_event handle) {
+  count_release(checker().model.events, handle,
+                [](model::Event& event, Findings& out) { rules::check_last_release(event, event.released, out); });
+  return driver().clReleaseEvent(handle);
+}
+
+void note_status(const model::Event& event, cl_int status) {
+  if (status > CL_COMPLETE) return;
+  const model::Origin& origin = this_origin();
+  checker().transact([&](Findings& out) {
+    if (!event.command || event.user) return;
+    const model::Nodes nodes{event.command};
+    if (status < 0) return checker().excuse(model::Order::pending_ancestry(nodes));
+    checker().watcher.calling(origin, this_call().stack_pointer(), out);
+    checker().watcher.polled(nodes, origin);
+    checker().complete(nodes, out);
+    checker().watcher.watch_polled();
+  });
+}
+
+cl_int get_event_info(cl_event handle, cl_event_info name, std::size_t size, void* value, std::size_t* size_ret) {
+  const auto event = check_use(checker().model.events, handle);
+  const cl_int result = driver().clGetEventInfo(handle, name, size, value, size_ret);
+  if (result != CL_SUCCESS || !value || !event) return result;
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS) note_status(*event, answer_in<cl_int>(value));
+  if (name == CL_EVENT_COMMAND_QUEUE) lend(checker().model.queues, answer_in<void*>(value));
+  if (name == CL_EVENT_REFERENCE_COUNT) {
+    const auto count = answer_in<cl_uint>(value);
+    bool one_is_ours = false;
+    checker().transact([&](Findings&) { one_is_ours = event->shared_with_clsan && event->command; });
+    if (one_is_ours && count > 1) set_answer(value, count - 1);
+  }
+  return result;
+}
+
+cl_int get_profiling_info(cl_event handle, cl_profiling_info name, std::size_t size, void* value,
+                          std::size_t* size_ret) {
+  const auto event = check_use(checker().model.events, handle);
+  const cl_int result = driver().clGetEventProfilingInfo(handle, name, size, value, size_ret);
+  if (result != CL_SUCCESS || !event) return result;
+  // Success should mean that the command is complete, but memory is moved on that word, so it is checked.
+  note_status(*event,
+              query<cl_int>(driver().clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS).value_or(CL_QUEUED));
+  return result;
+}
+
+struct Callback {
+  Notify notify;
+  void* data;
+  model::Origin registered;
+  std::shared_ptr<model::Event> event;
+  const cl_icd_dispatch& next;
+};
+
+void run_callback(cl_event handle, cl_int status, void* erased) {
+  const std::unique_ptr<Callback> callback(static_cast<Callback*>(erased));
+  const model::Event* const event = callback->event.get();
+  cl_int actual = status;
+  if (event && status == CL_COMPLETE) {
+    // PoCL passes the status that was asked for, also when the command has failed.
+    const Call own("clGetEventInfo", callback->next, nullptr);
+    actual = std::min(
+        status, query<cl_int>(driver().clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS).value_or(status));
+  }
+  const InCallback in_callback(&callback->registered);
+  checker().transact([&](Findings& out) {
+    if (!event || !event->command || event->user) return;
+    const model::Nodes nodes{event->command};
+    if (actual < 0) checker().excuse(model::Order::pending_ancestry(nodes));
+    if (actual == CL_COMPLETE) checker().complete(nodes, out);
+    if (actual == CL_RUNNING) checker().complete(model::Nodes(event->command->predecessors()), out);
+  });
+  callback->notify(handle, status, callback->data);
+  checker().transact([&](Findings&) {
+    if (callback->event) --callback->event->loans;
+  });
+}
+
+cl_int set_event_callback(cl_event handle, cl_int trigger, Notify notify, void* data) {
+  if (!notify) return driver().clSetEventCallback(handle, trigger, notify, data);
+  auto* const callback = new Callback{notify, data, this_origin(), nullptr, driver()};
+  checker().transact([&](Findings& out) {
+    callback->event = live(checker().model.events, handle, callback->registered, out);
+    if (!callback->event) return;
+    ++callback->event->loans;
+    if (trigger == CL_COMPLETE && callback->event->command)
+      checker().model.note_callback(callback->event->command, callback->registered);
+  });
+  const cl_int result = driver().clSetEventCallback(handle, trigger, run_callback, callback);
+  if (result != CL_SUCCESS) {
+    checker().transact([&](Findings&) {
+      if (callback->event) --callback->event->loans;
+    });
+    delete callback;
+  }
+  return result;
+}
+
+// Its handle may be one that a released event had.
+cl_event forget_older(cl_event handle) {
+  checker().transact([&](Findings&) { checker().model.events.remove(handle); });
+  return handle;
+}
+
+cl_event create_event_from_gl(cl_context context, cl_GLsync sync, cl_int* status) {
+  return forget_older(driver().clCreateEventFromGLsyncKHR(context, sync, status));
+}
+
+cl_event create_event_from_egl(cl_context context, CLeglSyncKHR sync, CLeglDisplayKHR display, cl_int* status) {
+  return forget_older(driver().clCreateEventFromEGLSyncKHR(context, sync, display, status));
+}
+
+}  // namespace
+
+void intercept_events(cl_icd_dispatch& table) {
+  table.clCreateUserEvent = create_user_event;
+  table.clSetUserEventStatus = set_user_event_status;
+  table.clRetainEvent = retain_event;
+  table.clReleaseEvent = release_event;
+  table.clGetEventInfo = get_event_info;
+  table.clGetEventProfilingInfo = get_profiling_info;
+  table.clSetEventCallback = set_event_callback;
+  table.clCreateEventFromGLsyncKHR = create_event_from_gl;
+  table.clCreateEventFromEGLSyncKHR = create_event_from_egl;
+}
+
+}  // namespace clsan::layer

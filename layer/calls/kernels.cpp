@@ -1,0 +1,271 @@
+// Kernels, their arguments and their launches.
+#include "layer/calls/kernels.h"
+
+#include "layer/calls/intercepts.h"
+#include "layer/calls/programs.h"
+#include "layer/calls/queries.h"
+#include "layer/enqueue.h"
+
+namespace clsan::layer {
+namespace {
+
+using model::Certainty;
+using std::size_t;
+
+struct Kernel {
+  std::uint32_t references = 1;
+  std::shared_ptr<const Signature> signature;
+  std::vector<model::ObjectPtr> arguments;
+  std::vector<model::ObjectPtr> reachable_svm;
+};
+
+// Under the checker's lock.
+std::unordered_map<cl_kernel, Kernel>& kernels() {
+  static auto* const all = new std::unordered_map<cl_kernel, Kernel>;
+  return *all;
+}
+
+Kernel* find_kernel(cl_kernel handle) {
+  const auto found = kernels().find(handle);
+  return found == kernels().end() ? nullptr : &found->second;
+}
+
+cl_kernel note_kernel(cl_kernel handle, cl_program program) {
+  if (!handle) return nullptr;
+  const auto signature = signature_of(handle, program);
+  checker().transact([&](Findings&) {
+    kernels()[handle] = {1, signature, std::vector<model::ObjectPtr>(signature->parameters.size())};
+  });
+  return handle;
+}
+
+cl_kernel create(cl_program program, const char* name, cl_int* status) {
+  return note_kernel(driver().clCreateKernel(program, name, status), program);
+}
+
+cl_int create_all(cl_program program, cl_uint room, cl_kernel* handles, cl_uint* count_ret) {
+  cl_uint count = 0;
+  const cl_int result = driver().clCreateKernelsInProgram(program, room, handles, count_ret ? count_ret : &count);
+  if (result != CL_SUCCESS || !handles) return result;
+  for (cl_uint index = 0; index < std::min(room, count_ret ? *count_ret : count); ++index)
+    note_kernel(handles[index], program);
+  return result;
+}
+
+cl_kernel clone(cl_kernel original, cl_int* status) {
+  cl_kernel made = driver().clCloneKernel(original, status);
+  checker().transact([&](Findings&) {
+    if (const Kernel* kernel = made ? find_kernel(original) : nullptr) (kernels()[made] = *kernel).references = 1;
+  });
+  return made;
+}
+
+cl_int retain(cl_kernel handle) {
+  checker().transact([&](Findings&) {
+    if (Kernel* kernel = find_kernel(handle)) ++kernel->references;
+  });
+  return driver().clRetainKernel(handle);
+}
+
+cl_int release(cl_kernel handle) {
+  checker().transact([&](Findings&) {
+    if (Kernel* kernel = find_kernel(handle); kernel && --kernel->references == 0) kernels().erase(handle);
+  });
+  return driver().clReleaseKernel(handle);
+}
+
+cl_int get_argument_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name, size_t size, void* value,
+                         size_t* size_ret) {
+  bool hidden = false;
+  checker().transact([&](Findings&) {
+    const Kernel* kernel = find_kernel(handle);
+    hidden = kernel && kernel->signature->hides_argument_info && index < kernel->arguments.size();
+  });
+  return hidden ? CL_KERNEL_ARG_INFO_NOT_AVAILABLE
+                : driver().clGetKernelArgInfo(handle, index, name, size, value, size_ret);
+}
+
+// A kernel's arguments are set by one thread at a time, so the slot stays valid while the driver is asked.
+template <class Find, class Forward>
+cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward forward) {
+  model::ObjectPtr previous;
+  model::ObjectPtr object;
+  bool stale = false;
+  {
+    const Checker::Lock lock(checker());
+    Kernel* kernel = find_kernel(handle);
+    if (kernel && index < kernel->arguments.size()) {
+      object = find(kernel->signature->parameters[index]);
+      stale = object && object->dangling();
+      previous = std::exchange(kernel->arguments[index], object);
+    }
+  }
+  if (stale) {
+    const model::Origin& origin = this_origin();
+    checker().transact([&](Findings& out) { rules::check_handle(*object, object->name, origin, out); });
+  }
+  const cl_int result = forward();
+  if (result == CL_SUCCESS) return result;
+  checker().transact([&](Findings&) {
+    if (Kernel* kernel = find_kernel(handle); kernel && index < kernel->arguments.size())
+      kernel->arguments[index] = previous;
+  });
+  return result;
+}
+
+cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* value) {
+  if (value) library_access(this_call().name(), Range::of(value, size), false);
+  const void* const maybe_object = value && size == sizeof(cl_mem) ? answer_in<void*>(value) : nullptr;
+  const auto find = [&](const Parameter& parameter) -> model::ObjectPtr {
+    if (!maybe_object || parameter.kind == Parameter::Kind::value) return nullptr;
+    const model::ObjectPtr object = checker().model.objects.find(maybe_object);
+    return object && (parameter.kind == Parameter::Kind::memory || !object->dangling()) ? object : nullptr;
+  };
+  return set_argument_with(handle, index, find, [&] { return driver().clSetKernelArg(handle, index, size, value); });
+}
+
+// Null for plain memory. A device that takes that can reach any of the program's memory, behind any guard.
+model::ObjectPtr svm_block_for(const void* pointer) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  model::Model& model = checker().model;
+  if (model::ObjectPtr block = model.svm_at(address)) return block;
+  const model::StoragePtr freed = model.freed_svm.find(Range::of(address, 1));
+  return freed ? freed->svm_block.lock() : nullptr;
+}
+
+cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void* pointer) {
+  bool plain_memory = pointer != nullptr;
+  const auto find = [&](const Parameter&) {
+    model::ObjectPtr block = svm_block_for(pointer);
+    plain_memory &= !block;
+    return block;
+  };
+  const cl_int result =
+      set_argument_with(handle, index, find, [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); });
+  if (result == CL_SUCCESS && plain_memory) lose_track("clSetKernelArgSVMPointer with memory not from clSVMAlloc");
+  return result;
+}
+
+cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
+  const cl_int result = driver().clSetKernelExecInfo(handle, name, size, value);
+  if (result != CL_SUCCESS || name != CL_KERNEL_EXEC_INFO_SVM_PTRS) return result;
+  const auto* const first = static_cast<const void* const*>(value);
+  const std::vector pointers(first, first + (first ? size / sizeof(void*) : 0));
+  checker().transact([&](Findings&) {
+    Kernel* kernel = find_kernel(handle);
+    if (!kernel) return;
+    kernel->reachable_svm.clear();
+    for (const void* pointer : pointers) {
+      if (auto block = svm_block_for(pointer)) kernel->reachable_svm.push_back(std::move(block));
+    }
+  });
+  return result;
+}
+
+template <class Forward>
+cl_int launch(cl_command_queue queue, cl_kernel kernel, Events events, Forward forward) {
+  return Enqueue(queue, events, Enqueue::Kind::kernel)
+      .run([&](Request& request) { describe_launch(request, kernel); }, forward);
+}
+
+cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+                    const size_t* global, const size_t* local, cl_uint count, const cl_event* waits, cl_event* done) {
+  return launch(queue, kernel, {count, waits, done}, [&](Events e) {
+    return driver().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, e.count, e.waits, e.done);
+  });
+}
+
+cl_int launch_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event* waits, cl_event* done) {
+  return launch(queue, kernel, {count, waits, done},
+                [&](Events e) { return driver().clEnqueueTask(queue, kernel, e.count, e.waits, e.done); });
+}
+
+// A native kernel is the program's code at a command's place: what it follows is complete when it starts. The driver
+// copies the block of arguments, and this travels in front of the program's.
+struct alignas(64) NativePrefix {
+  void (*function)(void*);
+  model::CommandPtr* command;
+  bool has_arguments;
+};
+
+void run_native(void* block) {
+  const auto prefix = answer_in<NativePrefix>(block);
+  const std::unique_ptr<model::CommandPtr> command(prefix.command);
+  const InCallback in_callback(nullptr);
+  checker().transact([&](Findings& out) { checker().complete(model::Nodes((*command)->predecessors()), out); });
+  prefix.function(prefix.has_arguments ? static_cast<char*>(block) + sizeof prefix : nullptr);
+}
+
+cl_int launch_native(cl_command_queue queue, void (*function)(void*), void* arguments, size_t size,
+                     cl_uint object_count, const cl_mem* objects, const void** places, cl_uint count,
+                     const cl_event* waits, cl_event* done) {
+  constexpr size_t kLargestArguments = 1 << 30;
+  const bool well_formed = function && (arguments != nullptr) == (size != 0) && size < kLargestArguments &&
+                           (object_count != 0) == (objects != nullptr) && (object_count != 0) == (places != nullptr) &&
+                           (arguments || object_count == 0);
+  if (!well_formed) {
+    return driver().clEnqueueNativeKernel(queue, function, arguments, size, object_count, objects, places, count, waits,
+                                          done);
+  }
+  Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::kernel);
+  const NativePrefix prefix{function, new model::CommandPtr(enqueue.command()), arguments != nullptr};
+  std::vector<char> block(sizeof prefix + size);
+  set_answer(block.data(), prefix);
+  std::copy_n(static_cast<const char*>(arguments), size, block.data() + sizeof prefix);
+  const std::vector handles(objects, objects + object_count);
+  std::vector<const void*> moved_places;
+  for (cl_uint index = 0; index < object_count; ++index) {
+    moved_places.push_back(block.data() + sizeof prefix +
+                           (static_cast<const char*>(places[index]) - static_cast<char*>(arguments)));
+  }
+  const cl_int result = enqueue.run(
+      [&](Request& request) {
+        for (cl_mem handle : handles) {
+          if (const auto object = request.object(handle)) request.whole(object, Certainty::unknown, Certainty::unknown);
+        }
+      },
+      [&](Events e) {
+        return driver().clEnqueueNativeKernel(queue, run_native, block.data(), block.size(), object_count, objects,
+                                              places ? moved_places.data() : nullptr, e.count, e.waits, e.done);
+      });
+  if (result != CL_SUCCESS) delete prefix.command;
+  return result;
+}
+
+void describe_argument(Request& request, const model::ObjectPtr& object, Certainty reads, Certainty writes) {
+  if (object->dangling()) return rules::check_handle(*object, object->name, request.command.origin, request.out);
+  request.whole(object, object->kernels_read ? reads : Certainty::no, object->kernels_write ? writes : Certainty::no);
+}
+
+}  // namespace
+
+void describe_launch(Request& request, cl_kernel handle) {
+  const Kernel* kernel = find_kernel(handle);
+  if (!kernel) return;
+  request.command.accesses.reserve(
+      std::ranges::count_if(kernel->arguments, [](const auto& object) { return object != nullptr; }));
+  for (size_t index = 0; index < kernel->arguments.size(); ++index) {
+    const Parameter& parameter = kernel->signature->parameters[index];
+    if (const model::ObjectPtr& object = kernel->arguments[index])
+      describe_argument(request, object, parameter.reads, parameter.writes);
+  }
+  for (const model::ObjectPtr& block : kernel->reachable_svm)
+    describe_argument(request, block, Certainty::unknown, Certainty::unknown);
+}
+
+void intercept_kernels(cl_icd_dispatch& table) {
+  table.clCreateKernel = create;
+  table.clCreateKernelsInProgram = create_all;
+  table.clCloneKernel = clone;
+  table.clRetainKernel = retain;
+  table.clReleaseKernel = release;
+  table.clGetKernelArgInfo = get_argument_info;
+  table.clSetKernelArg = set_argument;
+  table.clSetKernelArgSVMPointer = set_svm_argument;
+  table.clSetKernelExecInfo = set_exec_info;
+  table.clEnqueueNDRangeKernel = launch_range;
+  table.clEnqueueTask = launch_task;
+  table.clEnqueueNativeKernel = launch_native;
+}
+
+}  // namespace clsan::layer

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "layer/enqueue.h"
+
+namespace clsan::layer {
+
+using ShareFunction = cl_int (*)(cl_command_queue, cl_uint, const cl_mem*, cl_uint, const cl_event*, cl_event*);
+
+// Acquires or releases objects that another API shares.
+cl_int enqueue_sharing(ShareFunction function, cl_command_queue queue, cl_uint object_count, const cl_mem* objects,
+                       Events events);
+
+}  // namespace clsan::layer

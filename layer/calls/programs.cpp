@@ -1,0 +1,225 @@
+// Programs, as far as they tell what their kernels may write.
+#include "layer/calls/programs.h"
+
+#include <map>
+
+#include "layer/calls/intercepts.h"
+#include "layer/calls/queries.h"
+#include "layer/checker.h"
+#include "layer/hangs.h"
+#include "model/kernel_source.h"
+
+namespace clsan::layer {
+namespace {
+
+using model::Certainty;
+using model::PointerUse;
+using Notify = void (*)(cl_program, void*);
+
+constexpr std::string_view kArgumentInfo = "-cl-kernel-arg-info";
+
+struct Program {
+  std::uint32_t references = 1;
+  Traits traits;
+  std::shared_ptr<const std::string> source;
+  bool option_added = false;
+  std::map<std::string, std::shared_ptr<const Signature>> signatures;
+};
+
+// Under the checker's lock.
+model::Handles<Program>& programs() {
+  static auto* const all = new model::Handles<Program>;
+  return *all;
+}
+
+Program state_of(cl_program handle) {
+  const Checker::Lock lock(checker());
+  const auto program = programs().find(handle);
+  return program ? Program{0, program->traits, program->source, program->option_added} : Program{};
+}
+
+cl_program note_program(cl_program handle, cl_context context, std::shared_ptr<const std::string> source,
+                        bool option_added = false) {
+  if (!handle) return nullptr;
+  checker().transact([&](Findings&) {
+    programs().add(
+        handle, std::make_shared<Program>(Program{1, checker().traits_of(context), std::move(source), option_added}));
+  });
+  return handle;
+}
+
+cl_program create_with_source(cl_context context, cl_uint count, const char** strings, const std::size_t* lengths,
+                              cl_int* status) {
+  cl_program made = driver().clCreateProgramWithSource(context, count, strings, lengths, status);
+  auto source = std::make_shared<std::string>();
+  for (cl_uint index = 0; made && index < count; ++index) {
+    source->append(strings[index], lengths && lengths[index] ? lengths[index] : std::strlen(strings[index]));
+  }
+  return note_program(made, context, source);
+}
+
+template <auto function, class... Rest>
+cl_program create_without_source(cl_context context, Rest... rest) {
+  return note_program((driver().*function)(context, rest...), context, nullptr);
+}
+
+cl_int retain(cl_program handle) {
+  checker().transact([&](Findings&) {
+    if (const auto program = programs().find(handle)) ++program->references;
+  });
+  return driver().clRetainProgram(handle);
+}
+
+cl_int release(cl_program handle) {
+  checker().transact([&](Findings&) {
+    const auto program = programs().find(handle);
+    if (!program || program->references == 0 || --program->references > 0) return;
+    program->source = nullptr;
+    program->signatures.clear();
+    programs().retire(handle, program);
+  });
+  return driver().clReleaseProgram(handle);
+}
+
+// The callback is the program's code, although the build call is still running. A driver calls it at most once.
+struct BuildCallback {
+  Notify notify;
+  void* data;
+
+  static Notify function(Notify notify) { return notify ? run : nullptr; }
+  static void* argument(Notify notify, void* data) { return notify ? new BuildCallback{notify, data} : data; }
+
+  static void run(cl_program program, void* erased) {
+    const std::unique_ptr<BuildCallback> callback(static_cast<BuildCallback*>(erased));
+    const InCallback in_callback(nullptr);
+    callback->notify(program, callback->data);
+  }
+};
+
+// Asks for argument information where the driver would otherwise keep it back.
+std::optional<std::string> options_with_argument_info(cl_program handle, const char* options) {
+  const Program known = state_of(handle);
+  const bool has_it = known.traits.always_has_argument_info || (known.traits.is_pocl && !options) ||
+                      (options && std::string_view(options).find(kArgumentInfo) != std::string_view::npos);
+  const bool add = !has_it && known.traits.has_argument_info && (known.source || known.traits.is_pocl);
+  checker().transact([&](Findings&) {
+    const auto program = programs().find(handle);
+    if (!program) return;
+    program->option_added = add;
+    program->signatures.clear();
+  });
+  if (!add) return std::nullopt;
+  return options && *options ? fmt::format("{} {}", kArgumentInfo, options) : std::string(kArgumentInfo);
+}
+
+cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options, Notify notify,
+             void* data) {
+  if (!notify) check_may_block();
+  const auto extended = options_with_argument_info(program, options);
+  return driver().clBuildProgram(program, count, devices, extended ? extended->c_str() : options,
+                                 BuildCallback::function(notify), BuildCallback::argument(notify, data));
+}
+
+cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+               cl_uint header_count, const cl_program* headers, const char** names, Notify notify, void* data) {
+  if (!notify) check_may_block();
+  const auto extended = options_with_argument_info(program, options);
+  return driver().clCompileProgram(program, count, devices, extended ? extended->c_str() : options, header_count,
+                                   headers, names, BuildCallback::function(notify),
+                                   BuildCallback::argument(notify, data));
+}
+
+cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, const char* options,
+                cl_uint input_count, const cl_program* inputs, Notify notify, void* data, cl_int* status) {
+  if (!notify) check_may_block();
+  cl_program made =
+      driver().clLinkProgram(context, count, devices, options, input_count, inputs, BuildCallback::function(notify),
+                             BuildCallback::argument(notify, data), status);
+  auto source = std::make_shared<std::string>();
+  bool option_added = false;
+  for (cl_uint index = 0; made && index < input_count; ++index) {
+    const Program input = state_of(inputs[index]);
+    if (input.source) source->append(*input.source).append("\n");
+    // PoCL goes by the options of the link alone.
+    option_added |= input.option_added && !input.traits.is_pocl;
+  }
+  return note_program(made, context, source, option_added);
+}
+
+cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_info name, std::size_t size,
+                      void* value, std::size_t* size_ret) {
+  const auto real = driver().clGetProgramBuildInfo;
+  if (name != CL_PROGRAM_BUILD_OPTIONS || !state_of(program).option_added)
+    return real(program, device, name, size, value, size_ret);
+  if (const cl_int result = real(program, device, name, 0, nullptr, nullptr); result != CL_SUCCESS) return result;
+  std::string options = query_text(real, program, device, name);
+  if (const std::size_t at = options.find(kArgumentInfo); at != std::string::npos)
+    options.erase(at, kArgumentInfo.size() + 1);
+  if (value && size <= options.size()) return CL_INVALID_VALUE;
+  if (value) std::memcpy(value, options.c_str(), options.size() + 1);
+  if (size_ret) *size_ret = options.size() + 1;
+  return CL_SUCCESS;
+}
+
+Parameter describe_parameter(cl_kernel kernel, cl_uint index, PointerUse use) {
+  const auto info = driver().clGetKernelArgInfo;
+  const auto space = query<cl_kernel_arg_address_qualifier>(info, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  if (!space) return {};
+  const auto access = query<cl_kernel_arg_access_qualifier>(info, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER);
+  const auto type = query<cl_kernel_arg_type_qualifier>(info, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
+  constexpr auto kMemory = Parameter::Kind::memory;
+  if (access == CL_KERNEL_ARG_ACCESS_READ_ONLY) return {kMemory, Certainty::certain, Certainty::no};
+  if (access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY) return {kMemory, Certainty::no, Certainty::certain};
+  if (access == CL_KERNEL_ARG_ACCESS_READ_WRITE) return {kMemory, Certainty::guessed, Certainty::guessed};
+  if (space != CL_KERNEL_ARG_ADDRESS_GLOBAL && space != CL_KERNEL_ARG_ADDRESS_CONSTANT) return {Parameter::Kind::value};
+  if (use == PointerUse::unused) return {kMemory, Certainty::unknown, Certainty::unknown};
+  if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (type.value_or(0) & CL_KERNEL_ARG_TYPE_CONST)) {
+    return {kMemory, Certainty::certain, Certainty::no};
+  }
+  // The text is only evidence, so what it denies stays unknown.
+  if (use == PointerUse::only_loads) return {kMemory, Certainty::guessed, Certainty::unknown};
+  if (use == PointerUse::only_stores) return {kMemory, Certainty::no, Certainty::guessed};
+  return {kMemory, Certainty::guessed, type ? Certainty::guessed : Certainty::unknown};
+}
+
+}  // namespace
+
+std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handle) {
+  const std::string name = query_text(driver().clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME);
+  {
+    const Checker::Lock lock(checker());
+    const auto program = programs().find(handle);
+    if (program && program->signatures.contains(name)) return program->signatures[name];
+  }
+  const Program known = state_of(handle);
+  const cl_uint count = query<cl_uint>(driver().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS).value_or(0);
+  std::vector<PointerUse> uses =
+      known.source ? model::scan_pointer_uses(*known.source, name) : std::vector<PointerUse>();
+  if (uses.size() != count) uses.assign(count, PointerUse::unclear);
+
+  auto signature = std::make_shared<Signature>();
+  signature->hides_argument_info = known.option_added;
+  signature->parameters.resize(count);
+  for (cl_uint index = 0; known.traits.has_argument_info && index < count; ++index) {
+    signature->parameters[index] = describe_parameter(kernel, index, uses[index]);
+  }
+  const Checker::Lock lock(checker());
+  if (const auto program = programs().find(handle)) program->signatures[name] = signature;
+  return signature;
+}
+
+void intercept_programs(cl_icd_dispatch& table) {
+  using Table = cl_icd_dispatch;
+  table.clCreateProgramWithSource = create_with_source;
+  table.clCreateProgramWithBinary = create_without_source<&Table::clCreateProgramWithBinary>;
+  table.clCreateProgramWithBuiltInKernels = create_without_source<&Table::clCreateProgramWithBuiltInKernels>;
+  table.clCreateProgramWithIL = create_without_source<&Table::clCreateProgramWithIL>;
+  table.clRetainProgram = retain;
+  table.clReleaseProgram = release;
+  table.clBuildProgram = build;
+  table.clCompileProgram = compile;
+  table.clLinkProgram = link;
+  table.clGetProgramBuildInfo = get_build_info;
+}
+
+}  // namespace clsan::layer

@@ -1,0 +1,195 @@
+// Shared virtual memory.
+#include "layer/calls/intercepts.h"
+#include "layer/calls/maps.h"
+#include "layer/enqueue.h"
+#include "watch/heap_blocks.h"
+
+namespace clsan::layer {
+namespace {
+
+using model::Storage;
+using std::size_t;
+using FreeCallback = void (*)(cl_command_queue, cl_uint, void**, void*);
+
+std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
+  void* const pointer = driver().clSVMAlloc(context, flags, size, alignment);
+  if (!pointer) return nullptr;
+  const Storage::Kind kind = flags & CL_MEM_SVM_ATOMICS             ? Storage::Kind::atomic_svm
+                             : flags & CL_MEM_SVM_FINE_GRAIN_BUFFER ? Storage::Kind::fine_svm
+                                                                    : Storage::Kind::coarse_svm;
+  const model::Origin& origin = this_origin();
+  Checker& state = checker();
+  state.transact([&](Findings&) {
+    const Range bytes = Range::of(pointer, size);
+    const bool may_guard = kind == Storage::Kind::coarse_svm && state.traits_of(context).tolerates_guards;
+    const auto backing = state.watcher.back(bytes, std::nullopt, this_call().stack_pointer(), may_guard);
+    const model::ObjectPtr block = state.model.add_svm(bytes, kind, origin);
+    block->kernels_read = !(flags & CL_MEM_WRITE_ONLY);
+    block->kernels_write = !(flags & CL_MEM_READ_ONLY);
+    state.watcher.created(block->storage, backing);
+  });
+  return pointer;
+}
+
+void end_block(const model::ObjectPtr& block, const model::Origin& origin) {
+  checker().watcher.svm_ending(*block->storage);
+  checker().model.svm_freed(block, origin);
+}
+
+void free_now(cl_context context, void* pointer) {
+  const model::Origin& origin = this_origin();
+  checker().transact([&](Findings& out) {
+    model::Model& model = checker().model;
+    const model::ObjectPtr block = model.svm_blocks.find(pointer);
+    if (!block) return rules::check_svm_pointer(address_of(pointer), model, origin, out);
+    rules::check_svm_free(*block, nullptr, origin, out);
+    end_block(block, origin);
+  });
+  driver().clSVMFree(context, pointer);
+}
+
+// The callback is the program's code at the command's place, and frees the blocks itself.
+struct Freeing {
+  FreeCallback callback;
+  void* data;
+  model::CommandPtr command;
+
+  static void run(cl_command_queue queue, cl_uint count, void** pointers, void* erased) {
+    const std::unique_ptr<Freeing> freeing(static_cast<Freeing*>(erased));
+    const InCallback in_callback(nullptr);
+    checker().transact([&](Findings& out) { checker().complete(model::Nodes(freeing->command->predecessors()), out); });
+    freeing->callback(queue, count, pointers, freeing->data);
+  }
+};
+
+cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers, FreeCallback callback, void* data,
+                  cl_uint count, const cl_event* waits, cl_event* done) {
+  const std::vector listed(pointers, pointers + (pointers && !callback ? pointer_count : 0));
+  std::vector<model::ObjectPtr> blocks;
+  Enqueue enqueue(queue, {count, waits, done});
+  auto* const freeing = callback ? new Freeing{callback, data, enqueue.command()} : nullptr;
+  const cl_int result = enqueue.run(
+      [&](Request& request) {
+        for (const void* pointer : listed) {
+          const model::ObjectPtr block = request.model.svm_blocks.find(pointer);
+          if (!block) rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
+          // The driver may free it before this call returns.
+          if (block) checker().watcher.svm_ending(*blocks.emplace_back(block)->storage);
+        }
+      },
+      [&](Events e) {
+        return driver().clEnqueueSVMFree(queue, pointer_count, pointers, callback ? Freeing::run : nullptr,
+                                         callback ? freeing : data, e.count, e.waits, e.done);
+      },
+      [&](Findings& out) {
+        const model::Command& command = *enqueue.command();
+        for (const model::ObjectPtr& block : blocks) {
+          rules::check_svm_free(*block, &command, command.origin, out);
+          if (!block->storage->freed) checker().model.svm_freed(block, command.origin);
+        }
+      });
+  if (result != CL_SUCCESS) delete freeing;
+  return result;
+}
+
+// For arguments that can only be SVM.
+void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
+  if (!request.svm(pointer, size, use))
+    rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
+}
+
+// Either side may be plain memory, and that may have the address of a freed block.
+void describe_side(Request& request, const void* pointer, size_t size, Use use) {
+  const bool is_svm = request.svm(pointer, size, use);
+  const model::StoragePtr freed = is_svm ? nullptr : request.model.freed_svm.find(Range::of(pointer, 1));
+  if (freed && freed->host == address_of(pointer) && heap_hooks() == HeapHooks::complete &&
+      size >= watch::HeapBlocks::kSmallest && heap_block_at(freed->host).empty()) {
+    rules::check_svm_pointer(freed->host, request.model, request.command.origin, request.out);
+  }
+  request.host(pointer, size, use);
+}
+
+cl_int copy(cl_command_queue queue, cl_bool blocking, void* to, const void* from, size_t size, cl_uint count,
+            const cl_event* waits, cl_event* done) {
+  Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::transfer, blocking);
+  return enqueue.run(
+      [&](Request& request) {
+        describe_side(request, to, size, Use::write);
+        if (!request.command.host.empty()) describe_side(request, from, size, Use::read);
+      },
+      [&](Events e) {
+        return driver().clEnqueueSVMMemcpy(queue, blocking, enqueue.for_driver(to, 0), enqueue.for_driver(from, 1),
+                                           size, e.count, e.waits, e.done);
+      });
+}
+
+cl_int fill(cl_command_queue queue, void* pointer, const void* pattern, size_t pattern_size, size_t size, cl_uint count,
+            const cl_event* waits, cl_event* done) {
+  return Enqueue(queue, {count, waits, done})
+      .run([&](Request& request) { describe_svm(request, pointer, size, Use::write); },
+           [&](Events e) {
+             return driver().clEnqueueSVMMemFill(queue, pointer, pattern, pattern_size, size, e.count, e.waits, e.done);
+           });
+}
+
+cl_int map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void* pointer, size_t size, cl_uint count,
+           const cl_event* waits, cl_event* done) {
+  return Enqueue(queue, {count, waits, done}, Enqueue::Kind::map, blocking)
+      .run(
+          [&](Request& request) {
+            describe_svm(request, pointer, size, Use::read);
+            describe_map(request, flags);
+            if (const model::MapPtr& made = request.command.map) made->host = made->bytes.moved_to(address_of(pointer));
+          },
+          [&](Events e) {
+            return driver().clEnqueueSVMMap(queue, blocking, flags, pointer, size, e.count, e.waits, e.done);
+          });
+}
+
+cl_int unmap(cl_command_queue queue, void* pointer, cl_uint count, const cl_event* waits, cl_event* done) {
+  return Enqueue(queue, {count, waits, done}, Enqueue::Kind::unmap)
+      .run(
+          [&](Request& request) {
+            const model::ObjectPtr block = request.model.svm_at(address_of(pointer));
+            if (!block)
+              rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
+            describe_unmap(request, block, pointer);
+          },
+          [&](Events e) { return driver().clEnqueueSVMUnmap(queue, pointer, e.count, e.waits, e.done); });
+}
+
+cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** pointers, const size_t* sizes,
+               cl_mem_migration_flags flags, cl_uint count, const cl_event* waits, cl_event* done) {
+  const std::vector listed(pointers, pointers + (pointers ? pointer_count : 0));
+  return Enqueue(queue, {count, waits, done}, Enqueue::Kind::migration)
+      .run(
+          [&](Request& request) {
+            for (const void* pointer : listed) {
+              const model::ObjectPtr block = request.model.svm_at(address_of(pointer));
+              if (block) request.whole(block, model::Certainty::unknown, model::Certainty::no);
+              if (!block)
+                rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
+            }
+          },
+          [&](Events e) {
+            return driver().clEnqueueSVMMigrateMem(queue, pointer_count, pointers, sizes, flags, e.count, e.waits,
+                                                   e.done);
+          });
+}
+
+}  // namespace
+
+void intercept_svm(cl_icd_dispatch& table) {
+  table.clSVMAlloc = allocate;
+  table.clSVMFree = free_now;
+  table.clEnqueueSVMFree = free_later;
+  table.clEnqueueSVMMemcpy = copy;
+  table.clEnqueueSVMMemFill = fill;
+  table.clEnqueueSVMMap = map;
+  table.clEnqueueSVMUnmap = unmap;
+  table.clEnqueueSVMMigrateMem = migrate;
+}
+
+}  // namespace clsan::layer

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <list>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "layer/call.h"
+#include "layer/watching/host_watcher.h"
+#include "report/reporter.h"
+#include "rules/rules.h"
+
+namespace clsan::layer {
+
+using rules::Findings;
+
+// What clsan has learned of the devices of a context.
+struct Traits {
+  bool shares_host_memory = false;  // a CPU driver, for which any memory is as good as its own
+  bool tolerates_guards = false;    // it does not mind the protection of memory that no command is using
+  bool finish_may_return_early = false;
+  bool has_argument_info = false;  // OpenCL 1.2 or later
+  bool always_has_argument_info = false;
+  bool is_pocl = false;
+};
+
+// clsan's own reference to the event of a command whose data it must bring to the program.
+using PrivateEvent = std::shared_ptr<_cl_event>;
+
+// The state of one process, behind one lock.
+//
+// The lock is never held across a call into the driver or the dynamic linker, nor while the program's memory is read
+// unprotected: drivers run callbacks with their own locks held, and a fault needs this lock to be judged.
+class Checker {
+ public:
+  class Lock {
+   public:
+    explicit Lock(Checker& checker) : checker_(checker) { checker_.lock(); }
+    Lock(const Lock&) = delete;
+    ~Lock() { checker_.unlock(); }
+
+   private:
+    Checker& checker_;
+  };
+
+  explicit Checker(const std::string& loader);
+
+  // Runs `work` under the lock, then reports what it found.
+  template <class Work>
+  void transact(Work work) {
+    if (judge(work)) halt();
+  }
+
+  // The same, but says whether the program must stop instead of stopping it.
+  template <class Work>
+  bool judge(Work work) {
+    Findings found;
+    std::vector<PrivateEvent> released_after_the_lock;
+    {
+      const Lock lock(*this);
+      try {
+        work(found);
+      } catch (const std::exception&) {
+        give_up("clsan ran out of memory");
+      }
+      if (!found.empty()) sift(found);
+      released_after_the_lock.swap(spent_events_);
+    }
+    return !found.empty() && publish(found);
+  }
+
+  [[noreturn]] void halt();
+  void write_summary();
+
+  // These need the lock.
+  void complete(const model::Nodes& nodes, Findings& out);
+  void open_gate(const model::CommandPtr& gate, bool failed, Findings& out);
+  void excuse(const std::vector<model::NodePtr>& nodes);
+  void give_up(const std::string& cause);
+  Traits traits_of(const void* context) const;
+
+  void lock();
+  void unlock();
+  void count_call() { calls_.fetch_add(1, std::memory_order_relaxed); }
+  void start_afresh_after_fork();
+  const report::Options& options() const { return reporter.options(); }
+
+  report::Reporter reporter;
+  model::Model model;
+  HostWatcher watcher;
+  std::unordered_map<const void*, Traits> contexts;
+  std::unordered_map<model::CommandPtr, PrivateEvent> private_events;
+  std::set<std::string> unmodelled;
+
+  // Findings on calls that the driver has yet to accept. If it crashes instead, they are reported.
+  std::list<Findings> provisional;
+  std::atomic<bool> has_provisional = false;
+
+ private:
+  void sift(Findings& found);
+  bool publish(Findings& found);
+
+  alignas(64) pthread_mutex_t mutex_ = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+  alignas(64) std::atomic<std::uint64_t> calls_ = 0;
+  std::vector<rules::Verdict> held_;
+  std::vector<PrivateEvent> spent_events_;
+};
+
+// Null until the first OpenCL call. It is never destroyed: calls can come after every destructor.
+inline constinit std::atomic<Checker*> the_checker;
+
+inline Checker& checker() { return *the_checker.load(std::memory_order_acquire); }
+
+}  // namespace clsan::layer

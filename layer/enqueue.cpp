@@ -1,0 +1,120 @@
+#include "layer/enqueue.h"
+
+namespace clsan::layer {
+namespace {
+
+// A program that never waits would otherwise grow the model without end.
+constexpr std::size_t kMaxPending = 110'000;
+
+// More than any real wait list: the count is wrong, and the driver can say so.
+constexpr cl_uint kMaxWaitList = 1 << 20;
+
+void forget_oldest(Findings& out) {
+  Checker& state = checker();
+  const model::NodePtr oldest = state.model.order.pending().front();
+  const model::Command& command = model::as_command(oldest);
+  // Memory cannot be handed back on a guess that the driver is done with it.
+  if (oldest->gated() || command.map || state.private_events.contains(std::static_pointer_cast<model::Command>(oldest)))
+    return;
+  state.excuse({oldest});
+  state.watcher.equipment().count(Unwatched::too_many_commands);
+  state.complete({oldest}, out);
+}
+
+}  // namespace
+
+Enqueue::Enqueue(cl_command_queue queue, Events events, Kind kind, cl_bool blocking, model::Fence fence)
+    : queue_(queue), events_(events), fence_(fence) {
+  command_->kind = kind;
+  command_->blocking = blocking != CL_FALSE;
+  command_->origin = this_origin();
+  if (events.waits && events.count <= kMaxWaitList) wait_list_.assign(events.waits, events.waits + events.count);
+}
+
+void Enqueue::begin(Findings& out) {
+  model::Model& model = checker().model;
+  checker().watcher.calling(command_->origin, this_call().stack_pointer(), out);
+  command_->queue = live(model.queues, queue_, command_->origin, out);
+  queue_is_known_ = command_->queue != nullptr;
+  if (!queue_is_known_) command_->queue = std::make_shared<model::Queue>();
+  if (!queue_is_known_ || command_->queue->foreign) command_->mark_uncertain();
+  command_->origin.queue = command_->queue->lane.id;
+  for (cl_event handle : wait_list_) {
+    const auto event = live(model.events, handle, command_->origin, out);
+    if (event && event->command) waits_.push_back(event->command);
+  }
+}
+
+void Enqueue::described(Findings& out) {
+  Checker& state = checker();
+  state.model.place(*command_, fence_, waits_);
+
+  rules::check_request(*command_, state.model, out);
+  redirection_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
+  started_ = true;
+  provisional_.hold(out);
+  for (const model::CommandPtr& read : redirection_.must_land) {
+    const auto event = state.private_events.find(read);
+    if (event != state.private_events.end()) landings_.push_back({read, event->second});
+  }
+}
+
+Events Enqueue::events_for_driver() {
+  Events events = events_;
+  const bool list_is_valid = wait_list_.size() == events.count && (events.count > 0 || !events.waits);
+  if (!landings_.empty() && list_is_valid)
+    relay_ = land_then_set(landings_, static_cast<cl_context>(command_->queue->context));
+  if (relay_) {
+    wait_list_.push_back(relay_.get());
+    events.count = wait_list_.size();
+    events.waits = wait_list_.data();
+  }
+  if (redirection_.wants_event && !events.done) events.done = &event_;
+  return events;
+}
+
+void Enqueue::keep_event(cl_int status) {
+  if (status != CL_SUCCESS) return;
+  if (events_.done) event_ = *events_.done;
+  if (!redirection_.wants_event || !event_) return;
+  if (events_.done) driver().clRetainEvent(event_);
+  private_event_ = adopt_event(event_);
+}
+
+bool Enqueue::admit(cl_int status, Findings& out) {
+  Checker& state = checker();
+  provisional_.resolve(status == CL_SUCCESS, out);
+  if (!started_) return false;
+  if (status == CL_SUCCESS) {
+    if (!queue_is_known_) state.model.adopt_queue(queue_, command_->queue);
+    state.model.admit(command_);
+    return true;
+  }
+  if (command_->kind != Kind::other || !command_->accesses.empty() || command_->flaw) {
+    rules::note_failed_call(command_->origin, status, command_.get(), out);
+  }
+  state.watcher.refused(*command_);
+  if (status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+    state.excuse(model::Order::pending_ancestry(command_->predecessors()));
+  return false;
+}
+
+void Enqueue::record(Findings& out) {
+  Checker& state = checker();
+  rules::check_command(*command_, state.model, out);
+  state.model.record(command_);
+  state.watcher.accepted(*command_, this_call().stack_pointer());
+  if (private_event_) state.private_events.emplace(command_, private_event_);
+  if (events_.done) state.model.add_event(event_, command_)->shared_with_clsan = private_event_ != nullptr;
+
+  if (command_->blocking) {
+    const model::Nodes awaited{command_};
+    rules::check_flushed(awaited, state.model, this_call().known_origin(), out);
+    state.watcher.forget_polled();
+    state.complete(awaited, out);
+  } else if (state.model.order.pending().size() > kMaxPending) {
+    forget_oldest(out);
+  }
+}
+
+}  // namespace clsan::layer

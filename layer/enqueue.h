@@ -1,0 +1,96 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include "layer/hangs.h"
+#include "layer/landing.h"
+#include "layer/provisional.h"
+#include "layer/request.h"
+
+namespace clsan::layer {
+
+// The last three arguments of every enqueue.
+struct Events {
+  cl_uint count;
+  const cl_event* waits;
+  cl_event* done;
+};
+
+// The way of every command: describe it, judge the request, move its memory out of the guards' way, forward it,
+// judge and record it if the driver accepts, and complete it if the call blocked.
+class Enqueue {
+ public:
+  using Kind = model::Command::Kind;
+
+  Enqueue(cl_command_queue queue, Events events, Kind kind = Kind::other, cl_bool blocking = CL_FALSE,
+          model::Fence fence = model::Fence::none);
+
+  // `describe(Request&)` runs under the lock. `forward(Events)` calls the driver. `accepted(Findings&)` runs under the
+  // lock, when the command has its place and before it is judged.
+  template <class Describe, class Forward, class Accepted>
+  cl_int run(Describe describe, Forward forward, Accepted accepted) {
+    checker().transact([&](Findings& out) {
+      Request request(*command_, out);
+      begin(out);
+      describe(request);
+      described(out);
+    });
+    const cl_int status = forward_with(forward);
+    checker().transact([&](Findings& out) {
+      if (!admit(status, out)) return;
+      accepted(out);
+      record(out);
+    });
+    return status;
+  }
+
+  template <class Describe, class Forward>
+  cl_int run(Describe describe, Forward forward) {
+    return run(describe, forward, [](Findings&) {});
+  }
+
+  // What to give the driver for the host pointer described `index`th, or for the pointer to unmap.
+  template <class T>
+  T* for_driver(T* pointer, std::size_t index = 0) const {
+    return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(pointer) + redirection_.offsets[index]);
+  }
+
+  const model::CommandPtr& command() const { return command_; }
+
+  // An edge that no event shows. Call it from `describe`.
+  void also_after(model::NodePtr node) { waits_.push_back(std::move(node)); }
+
+ private:
+  template <class Forward>
+  cl_int forward_with(Forward& forward) {
+    std::optional<Blocked> blocked;
+    if (command_->blocking) blocked.emplace(model::Nodes{command_});
+    const cl_int status = forward(events_for_driver());
+    keep_event(status);
+    return status;
+  }
+
+  void begin(Findings& out);
+  void described(Findings& out);
+  Events events_for_driver();
+  void keep_event(cl_int status);
+  bool admit(cl_int status, Findings& out);
+  void record(Findings& out);
+
+  cl_command_queue queue_;
+  Events events_;
+  model::Fence fence_;
+  model::CommandPtr command_ = std::make_shared<model::Command>();
+  boost::container::small_vector<cl_event, 4> wait_list_;
+  model::Nodes waits_;
+  bool queue_is_known_ = false;
+  bool started_ = false;
+  Provisional provisional_;
+  Redirection redirection_;
+  std::vector<Landing> landings_;
+  PrivateEvent relay_;
+  PrivateEvent private_event_;
+  cl_event event_ = nullptr;
+};
+
+}  // namespace clsan::layer

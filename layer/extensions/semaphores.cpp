@@ -1,0 +1,109 @@
+// cl_khr_semaphore: a signal comes before the wait that consumes it.
+#include <deque>
+
+#include "layer/enqueue.h"
+#include "layer/extensions/wrappers.h"
+
+namespace clsan::layer {
+namespace {
+
+using Handle = void*;
+using Create = Handle (*)(cl_context, const cl_properties*, cl_int*);
+using Count = cl_int (*)(Handle);
+using Operate = cl_int (*)(cl_command_queue, cl_uint, const Handle*, const cl_ulong*, cl_uint, const cl_event*,
+                           cl_event*);
+
+constexpr cl_properties kSemaphoreType = 0x203D;
+
+struct Semaphore {
+  std::uint32_t references = 1;
+  std::deque<model::NodePtr> signals;
+  std::deque<model::NodePtr> early_waits;
+};
+
+// Under the checker's lock.
+std::unordered_map<Handle, Semaphore>& semaphores() {
+  static auto* const all = new std::unordered_map<Handle, Semaphore>;
+  return *all;
+}
+
+Handle create(Create real, cl_context context, const cl_properties* properties, cl_int* status) {
+  Handle made = real(context, properties, status);
+  if (!made) return nullptr;
+  // Any other property imports or exports it, and then another API can order commands, and the host with them.
+  if (properties && (properties[0] != kSemaphoreType || properties[2] != 0))
+    lose_track("clCreateSemaphoreWithPropertiesKHR for sharing");
+  checker().transact([&](Findings&) { semaphores()[made] = {}; });
+  return made;
+}
+
+cl_int retain(Count real, Handle handle) {
+  checker().transact([&](Findings&) {
+    if (semaphores().contains(handle)) ++semaphores()[handle].references;
+  });
+  return real(handle);
+}
+
+cl_int release(Count real, Handle handle) {
+  checker().transact([&](Findings&) {
+    if (semaphores().contains(handle) && --semaphores()[handle].references == 0) semaphores().erase(handle);
+  });
+  return real(handle);
+}
+
+template <class Visit>
+void for_each_known(const std::vector<Handle>& handles, Visit visit) {
+  for (Handle handle : handles) {
+    if (const auto found = semaphores().find(handle); found != semaphores().end()) visit(found->second);
+  }
+}
+
+cl_int wait(Operate real, cl_command_queue queue, cl_uint semaphore_count, const Handle* handles,
+            const cl_ulong* payloads, cl_uint count, const cl_event* waits, cl_event* done) {
+  const std::vector listed(handles, handles + (handles ? semaphore_count : 0));
+  Enqueue enqueue(queue, {count, waits, done});
+  return enqueue.run(
+      [&](Request& request) {
+        for_each_known(listed, [&](Semaphore& semaphore) {
+          if (semaphore.signals.empty()) return request.command.mark_uncertain();
+          enqueue.also_after(semaphore.signals.front());
+        });
+      },
+      [&](Events e) { return real(queue, semaphore_count, handles, payloads, e.count, e.waits, e.done); },
+      [&](Findings&) {
+        for_each_known(listed, [&](Semaphore& semaphore) {
+          if (semaphore.signals.empty()) return semaphore.early_waits.push_back(enqueue.command());
+          model::Order::add_late_edge(semaphore.signals.front(), *enqueue.command());
+          semaphore.signals.pop_front();
+        });
+      });
+}
+
+cl_int signal(Operate real, cl_command_queue queue, cl_uint semaphore_count, const Handle* handles,
+              const cl_ulong* payloads, cl_uint count, const cl_event* waits, cl_event* done) {
+  const std::vector listed(handles, handles + (handles ? semaphore_count : 0));
+  Enqueue enqueue(queue, {count, waits, done});
+  return enqueue.run(
+      [](Request&) {},
+      [&](Events e) { return real(queue, semaphore_count, handles, payloads, e.count, e.waits, e.done); },
+      [&](Findings&) {
+        for_each_known(listed, [&](Semaphore& semaphore) {
+          if (semaphore.early_waits.empty()) return semaphore.signals.push_back(enqueue.command());
+          model::Order::add_late_edge(enqueue.command(), *semaphore.early_waits.front());
+          semaphore.early_waits.pop_front();
+        });
+      });
+}
+
+}  // namespace
+
+void* wrap_semaphore_function(const Lookup& lookup) {
+  if (lookup.name == "clCreateSemaphoreWithPropertiesKHR") return wrap<create>(lookup);
+  if (lookup.name == "clRetainSemaphoreKHR") return wrap<retain>(lookup);
+  if (lookup.name == "clReleaseSemaphoreKHR") return wrap<release>(lookup);
+  if (lookup.name == "clEnqueueWaitSemaphoresKHR") return wrap<wait>(lookup);
+  if (lookup.name == "clEnqueueSignalSemaphoresKHR") return wrap<signal>(lookup);
+  return nullptr;
+}
+
+}  // namespace clsan::layer

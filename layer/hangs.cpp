@@ -1,0 +1,73 @@
+#include "layer/hangs.h"
+
+#include <thread>
+
+#include "layer/checker.h"
+#include "watch/signals.h"
+
+namespace clsan::layer {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+std::vector<Blocked*>& blocked_calls() {
+  static auto* const calls = new std::vector<Blocked*>;
+  return *calls;
+}
+
+double timeout() { return checker().options().hang_timeout; }
+
+}  // namespace
+
+void check_may_block() {
+  if (!this_thread.callback) return;
+  const model::Origin& origin = this_origin();
+  checker().transact([&](Findings& out) { rules::check_blocking_in_callback(origin, *this_thread.callback, out); });
+}
+
+Blocked::Blocked(const model::Nodes& awaited) {
+  check_may_block();
+  if (timeout() <= 0) return;
+  origin_ = this_origin();
+  since_ = std::chrono::steady_clock::now();
+  const Checker::Lock lock(checker());
+  awaited_ = awaited;
+  blocked_calls().push_back(this);
+}
+
+Blocked::~Blocked() {
+  if (timeout() <= 0) return;
+  const Checker::Lock lock(checker());
+  std::erase(blocked_calls(), this);
+  awaited_.clear();
+}
+
+void Blocked::explain_overdue() {
+  Findings hangs;
+  {
+    const Checker::Lock lock(checker());
+    for (Blocked* call : blocked_calls()) {
+      if (call->explained_ || std::chrono::steady_clock::now() - call->since_ < Seconds(timeout())) continue;
+      call->explained_ = true;
+      hangs.push_back(rules::explain_hang(call->origin_, call->awaited_, timeout()));
+    }
+  }
+  for (rules::Verdict& hang : hangs) {
+    checker().reporter.report_hang(hang.finding().message, hang.finding().main.stack, hang.finding().related);
+  }
+}
+
+void start_hang_watch() {
+  if (timeout() <= 0) return;
+  const auto keep_watch = [](void*) -> void* {
+    for (;;) {
+      std::this_thread::sleep_for(Seconds(std::clamp(timeout() / 4, 0.001, 1.0)));
+      Blocked::explain_overdue();
+    }
+  };
+  const watch::SignalsBlocked inherited;
+  pthread_t thread;
+  pthread_create(&thread, nullptr, keep_watch, nullptr);
+}
+
+}  // namespace clsan::layer

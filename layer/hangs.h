@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+
+#include "model/order.h"
+#include "model/origin.h"
+
+namespace clsan::layer {
+
+void start_hang_watch();
+
+// A call that waits for commands. With `hang_timeout`, one that takes too long is explained.
+class Blocked {
+ public:
+  // Not under the checker's lock.
+  explicit Blocked(const model::Nodes& awaited);
+  Blocked(const Blocked&) = delete;
+  ~Blocked();
+
+ private:
+  friend void start_hang_watch();
+  static void explain_overdue();
+
+  model::Origin origin_;
+  model::Nodes awaited_;
+  std::chrono::steady_clock::time_point since_;
+  bool explained_ = false;
+};
+
+// Reports it if this call, which blocks, is made from a callback.
+void check_may_block();
+
+}  // namespace clsan::layer

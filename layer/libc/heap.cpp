@@ -1,0 +1,154 @@
+// Hooks on the allocator: they learn the extents of blocks, and when memory ends.
+#include "layer/libc/heap.h"
+
+#include <gnu/libc-version.h>
+#include <malloc.h>
+
+#include <bit>
+#include <cstdlib>
+
+#include "layer/libc/host_events.h"
+#include "layer/libc/next.h"
+#include "watch/heap_blocks.h"
+#include "watch/pages.h"
+
+namespace clsan::layer {
+namespace {
+
+// A block this large gets whole pages, so that guards cover it to its first and last byte.
+constexpr std::size_t kOwnPagesFrom = 32 << 10;
+
+void* first_malloc(std::size_t size);
+void first_free(void* block);
+
+struct Allocator {
+  void* (*malloc)(std::size_t) = first_malloc;
+  void (*free)(void*) = first_free;
+  std::size_t (*usable_size)(void*) = nullptr;
+  bool tracked = false;
+  bool is_glibc = false;
+};
+
+constinit Allocator next;
+constinit watch::HeapBlocks blocks;
+
+// The first allocation comes before a second thread can exist.
+void find_allocator() {
+  if (next.malloc != first_malloc) return;
+  Allocator found{CLSAN_NEXT(malloc), CLSAN_NEXT(free), CLSAN_NEXT(malloc_usable_size)};
+  next = found;
+  const void* const module = module_of(reinterpret_cast<void*>(found.malloc));
+  next.is_glibc = module == module_of(reinterpret_cast<void*>(&gnu_get_libc_version));
+  // A sanitizer's allocator checks each pointer that it is asked about, and would report in other words.
+  const bool sanitized = !next.is_glibc && real_dlsym()(RTLD_DEFAULT, "__sanitizer_print_stack_trace");
+  if (!next.is_glibc) dlerror();
+  next.tracked = !sanitized && module == module_of(reinterpret_cast<void*>(found.usable_size));
+}
+
+void* first_malloc(std::size_t size) {
+  find_allocator();
+  return malloc(size);
+}
+
+void first_free(void* block) {
+  find_allocator();
+  free(block);
+}
+
+void* known(void* block, std::size_t size) {
+  if (block && next.tracked) blocks.add(Range::of(block, size));
+  return block;
+}
+
+bool gets_own_pages(std::size_t size, std::size_t alignment = 1) {
+  return size >= kOwnPagesFrom && size < PTRDIFF_MAX && next.is_glibc && next.tracked &&
+         alignment <= watch::kPageSize && std::has_single_bit(alignment);
+}
+
+void* own_pages(std::size_t size) {
+  return known(CLSAN_NEXT(memalign)(watch::kPageSize, watch::page_ceiling(size)), size);
+}
+
+// Returns the size that the table had.
+inline std::size_t ending(void* block, Ending how) {
+  const Range bytes = Range::of(block, next.usable_size(block));
+  if (program_memory.may_overlap(bytes)) [[unlikely]] {
+    memory_ending(bytes, how);
+  }
+  return bytes.size() >= watch::HeapBlocks::kSmallest ? blocks.remove(bytes.begin) : 0;
+}
+
+}  // namespace
+
+HeapHooks heap_hooks() {
+  static const bool in_front = is_hooked("malloc") && is_hooked("free");
+  if (!in_front || !next.tracked) return HeapHooks::absent;
+  return next.is_glibc ? HeapHooks::complete : HeapHooks::partial;
+}
+
+void stop_heap_hooks() { next.tracked = false; }
+
+Range heap_block_at(std::uintptr_t address) { return next.tracked ? blocks.containing(address) : Range{}; }
+
+Range with_own_padding(Range block) {
+  if (!next.is_glibc || block.size() < kOwnPagesFrom || block.begin % watch::kPageSize != 0) return block;
+  const Range padded = watch::pages_around(block);
+  return next.usable_size(watch::pointer(block.begin)) >= padded.size() ? padded : block;
+}
+
+}  // namespace clsan::layer
+
+using namespace clsan::layer;
+
+CLSAN_HOOK void* malloc(std::size_t size) noexcept {
+  if (size < clsan::watch::HeapBlocks::kSmallest) [[likely]] {
+    return next.malloc(size);
+  }
+  if (next.malloc == first_malloc) find_allocator();
+  return gets_own_pages(size) ? own_pages(size) : known(next.malloc(size), size);
+}
+
+CLSAN_HOOK void free(void* block) noexcept {
+  if (block && next.tracked) ending(block, Ending::free);
+  next.free(block);
+}
+
+// No pages of its own: clearing them would cost what calloc is there to save.
+CLSAN_HOOK void* calloc(std::size_t count, std::size_t size) noexcept {
+  return known(CLSAN_NEXT(calloc)(count, size), count * size);
+}
+
+CLSAN_HOOK void* realloc(void* block, std::size_t size) noexcept {
+  if (!block) return malloc(size);
+  const std::size_t old_size = next.tracked ? ending(block, Ending::realloc) : 0;
+  void* const moved = CLSAN_NEXT(realloc)(block, size);
+  if (!moved && size != 0) known(block, old_size);
+  return known(moved, size);
+}
+
+CLSAN_HOOK void* memalign(std::size_t alignment, std::size_t size) noexcept {
+  return gets_own_pages(size, alignment) ? own_pages(size) : known(CLSAN_NEXT(memalign)(alignment, size), size);
+}
+
+CLSAN_HOOK void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return gets_own_pages(size, alignment) ? own_pages(size) : known(CLSAN_NEXT(aligned_alloc)(alignment, size), size);
+}
+
+CLSAN_HOOK int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
+  const bool padded = alignment >= sizeof(void*) && gets_own_pages(size, alignment);
+  const int error = padded
+                        ? CLSAN_NEXT(posix_memalign)(block, clsan::watch::kPageSize, clsan::watch::page_ceiling(size))
+                        : CLSAN_NEXT(posix_memalign)(block, alignment, size);
+  if (error == 0) known(*block, size);
+  return error;
+}
+
+// A program that asks may use all that it is told.
+CLSAN_HOOK std::size_t malloc_usable_size(void* block) noexcept {
+  const std::size_t size = CLSAN_NEXT(malloc_usable_size)(block);
+  if (block && next.tracked && blocks.remove(reinterpret_cast<std::uintptr_t>(block)) != 0) known(block, size);
+  return size;
+}
+
+// AddressSanitizer refuses to start behind another preloaded library unless told that this is meant.
+CLSAN_HOOK const char* __asan_default_options() { return "verify_asan_link_order=0"; }

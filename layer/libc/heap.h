@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/range.h"
+
+namespace clsan::layer {
+
+enum class HeapHooks {
+  absent,   // not preloaded, or the program or another sanitizer has its own malloc in front
+  partial,  // another allocator, whose operator delete and own mappings pass clsan by
+  complete,
+};
+
+HeapHooks heap_hooks();
+
+// For watch_host=0.
+void stop_heap_hooks();
+
+// The known heap block that holds the address, or an empty range.
+Range heap_block_at(std::uintptr_t address);
+
+// With the rest of its last page, if nothing else can be there.
+Range with_own_padding(Range block);
+
+}  // namespace clsan::layer

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <atomic>
+
+#include "arch/machine.h"
+
+#define CLSAN_HOOK extern "C" __attribute__((visibility("default")))
+
+// The definition that a hook stands in front of.
+#define CLSAN_NEXT(function)                                                                         \
+  [] {                                                                                               \
+    static constinit std::atomic<void*> found;                                                       \
+    return reinterpret_cast<decltype(&function)>(::clsan::layer::next_definition(found, #function)); \
+  }()
+
+namespace clsan::layer {
+
+using Dlsym = void* (*)(void*, const char*);
+
+// Plain dlsym would be clsan's own hook.
+inline Dlsym real_dlsym() {
+  static constinit std::atomic<void*> found;
+  if (!found) found = dlvsym(RTLD_NEXT, "dlsym", CLSAN_DLSYM_VERSION);
+  return reinterpret_cast<Dlsym>(found.load());
+}
+
+inline void* next_definition(std::atomic<void*>& found, const char* name) {
+  if (!found.load(std::memory_order_relaxed)) found = real_dlsym()(RTLD_NEXT, name);
+  return found.load(std::memory_order_relaxed);
+}
+
+inline const void* module_of(const void* address) {
+  Dl_info info{};
+  return dladdr(address, &info) ? info.dli_fbase : nullptr;
+}
+
+inline bool is_ours(const void* address) { return module_of(address) == module_of(reinterpret_cast<void*>(&is_ours)); }
+
+// Whether the program's calls to `name` reach clsan first: they do if it is preloaded and the program has no such
+// function of its own.
+inline bool is_hooked(const char* name) { return is_ours(real_dlsym()(RTLD_DEFAULT, name)); }
+
+}  // namespace clsan::layer

@@ -1,0 +1,119 @@
+// The way in through LD_PRELOAD: OpenCL's own symbols, and dlsym for programs that load OpenCL themselves.
+#include "layer/preload.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "layer/api_list.h"
+#include "layer/entry.h"
+#include "layer/libc/next.h"
+
+namespace clsan::layer {
+namespace {
+
+constexpr const char* kProbe = "clGetPlatformIDs";
+
+CLSAN_API(CLSAN_DEFINE_NAME)
+
+constexpr cl_icd_dispatch kNoLoader{};
+std::atomic<const cl_icd_dispatch*> loader;
+
+// The library that gives `handle` its OpenCL functions, opened for good; or null.
+void* library_behind(void* handle) {
+  void* const function = handle ? real_dlsym()(handle, kProbe) : nullptr;
+  Dl_info info{};
+  if (!function || is_ours(function) || !dladdr(function, &info)) return nullptr;
+  return dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+// Where the caller's symbols would have been bound without clsan: the global scope, then its own dependencies.
+// A caller that ended in a jump is not known, and so every loaded library is tried last.
+void* find_library(const void* caller) {
+  if (void* global = library_behind(RTLD_NEXT)) return global;
+  std::vector<std::string> candidates;
+  if (Dl_info info{}; dladdr(caller, &info)) candidates.emplace_back(info.dli_fname);
+  const auto list = [](dl_phdr_info* module, std::size_t, void* names) {
+    static_cast<std::vector<std::string>*>(names)->emplace_back(module->dlpi_name);
+    return 0;
+  };
+  dl_iterate_phdr(list, &candidates);
+  for (const std::string& name : candidates) {
+    void* const module = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+    void* const library = library_behind(module);
+    if (module) dlclose(module);
+    if (library) return library;
+  }
+  return library_behind(dlopen("libOpenCL.so.1", RTLD_LAZY));
+}
+
+// No lock: dlopen runs constructors that call OpenCL. The first thread to finish wins.
+const cl_icd_dispatch& adopt(void* library) {
+  if (!library) return kNoLoader;
+  auto* const table = new cl_icd_dispatch{};
+#define CLSAN_RESOLVE(function) \
+  table->function = reinterpret_cast<decltype(table->function)>(real_dlsym()(library, #function));
+  CLSAN_API(CLSAN_RESOLVE)
+  dlerror();
+  const cl_icd_dispatch* earlier = nullptr;
+  if (!loader.compare_exchange_strong(earlier, table)) delete table;
+  return *loader;
+}
+
+struct Route {
+  static const cl_icd_dispatch& driver(const void* caller) {
+    const cl_icd_dispatch* const known = loader.load(std::memory_order_acquire);
+    return known ? *known : adopt(find_library(caller));
+  }
+};
+
+}  // namespace
+
+#define CLSAN_EXPORT_ENTRY(function)                                                                     \
+  extern "C" __attribute__((used)) constexpr auto clsan_entry_##function = CLSAN_ENTRY(Route, function); \
+  CLSAN_EXPORT_JUMP(function, clsan_entry_##function);
+CLSAN_API(CLSAN_EXPORT_ENTRY)
+
+Export find_export(const char* name) {
+  const cl_icd_dispatch& table = loader ? *loader : kNoLoader;
+#define CLSAN_MATCH(function)                                                 \
+  if (std::strcmp(name, #function) == 0) {                                    \
+    return {function##_name, reinterpret_cast<void*>(clsan_entry_##function), \
+            reinterpret_cast<void*>(table.function)};                         \
+  }
+  CLSAN_API(CLSAN_MATCH)
+  return {};
+}
+
+namespace {
+
+void* look_up_opencl(void* handle, const char* name) {
+  void* const found = real_dlsym()(handle, name);
+  if (!found) return nullptr;
+  if (is_ours(found)) {
+    // The program asks whether OpenCL is there, and clsan's own symbols must not make it so.
+    return real_dlsym()(RTLD_NEXT, name) ? found : nullptr;
+  }
+  // A loader's look-up in a driver, which has this entry point for loaders, is not the program's.
+  const bool is_driver = real_dlsym()(handle, "clIcdGetPlatformIDsKHR") || !real_dlsym()(handle, "clEnqueueMapBuffer");
+  if (!loader && !is_driver) adopt(library_behind(handle));
+  dlerror();
+  const Export ours = find_export(name);
+  return ours.real == found ? ours.entry : found;
+}
+
+}  // namespace
+
+extern "C" __attribute__((used)) Dlsym clsan_choose_dlsym(void* handle, const char* name) {
+  const bool ours =
+      name && name[0] == 'c' && name[1] == 'l' && !this_thread.call && handle != RTLD_NEXT && find_export(name).name;
+  return ours ? look_up_opencl : real_dlsym();
+}
+
+CLSAN_EXPORT_CHOSEN(dlsym, clsan_choose_dlsym);
+
+}  // namespace clsan::layer

@@ -1,0 +1,128 @@
+// The checker's life in a process: its start, threads, fork and exit.
+#include "layer/process.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "layer/checker.h"
+#include "layer/faults.h"
+#include "layer/hangs.h"
+#include "layer/libc/next.h"
+#include "watch/deputy.h"
+
+namespace clsan::layer {
+namespace {
+
+pthread_key_t thread_end;
+pid_t owner;  // a vfork child shares this memory, and must leave it alone
+bool forked = false;
+std::atomic<bool> ended;
+int child_has_copied[2] = {-1, -1};
+
+// As a layer, clsan is handed a table of the loader's or of another layer's functions.
+std::string loader_path(const cl_icd_dispatch& driver) {
+  Dl_info info{};
+  return dladdr(reinterpret_cast<void*>(driver.clGetPlatformIDs), &info) ? info.dli_fname : "";
+}
+
+void before_fork() {
+  checker().reporter.before_fork();
+  checker().lock();
+  child_has_copied[0] = child_has_copied[1] = -1;
+  if (checker().watcher.shares_memory_with_children() && pipe2(child_has_copied, O_CLOEXEC) != 0)
+    child_has_copied[0] = -1;
+}
+
+// The child copies the memory that clsan made shared. Until it has, the parent must not change it.
+void after_fork_in_parent() {
+  const KeepErrno keep;
+  if (child_has_copied[0] >= 0) {
+    close(child_has_copied[1]);
+    char nothing = 0;
+    TEMP_FAILURE_RETRY(read(child_has_copied[0], &nothing, 1));
+    close(child_has_copied[0]);
+  }
+  checker().unlock();
+  checker().reporter.after_fork(false);
+}
+
+void after_fork_in_child() {
+  owner = getpid();
+  forked = true;
+  watch::forget_deputy_after_fork();
+  checker().start_afresh_after_fork();
+  for (const int end : child_has_copied) {
+    if (end >= 0) close(end);
+  }
+  checker().unlock();
+  checker().reporter.after_fork(true);
+}
+
+void start(const std::string& loader) {
+  owner = getpid();
+  the_checker = new Checker(loader);
+  pthread_key_create(&thread_end, [](void*) {
+    const Checker::Lock lock(checker());
+    checker().watcher.thread_ended();
+  });
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  start_hang_watch();
+}
+
+// Returns the status to exit with.
+int finish(int status, bool orderly) {
+  if (!the_checker || getpid() != owner || this_thread.locked || ended.exchange(true)) return status;
+  // What a child inherited, or a process dropped by leaving at once, is no leak.
+  if (orderly && !forked) {
+    rules::Sites sites;
+    checker().judge([&](Findings&) { rules::leak_stacks(checker().model, sites); });
+    for (auto& [stack, site] : sites) site = checker().reporter.site_of(stack);
+    checker().judge([&](Findings& out) {
+      checker().watcher.exiting(out);
+      rules::check_leaks(checker().model, sites, out);
+    });
+  }
+  checker().write_summary();
+  return checker().reporter.exit_status(status & 0xff);
+}
+
+// A handler registered while exit() runs the libraries' destructors runs right after the last of them, which may
+// still call OpenCL. glibc lets it call exit() again, and then goes on with the new status.
+__attribute__((destructor)) void at_unload() {
+  const auto at_exit = [](int status, void*) {
+    const int chosen = finish(status, true);
+    if (chosen != status) std::exit(chosen);
+  };
+  on_exit(at_exit, nullptr);
+}
+
+[[noreturn]] void leave(int status) {
+  status = finish(status, false);
+  for (;;) syscall(SYS_exit_group, status);
+}
+
+}  // namespace
+
+void join_process(const cl_icd_dispatch& driver) {
+  const KeepErrno keep;
+  if (!the_checker) {
+    // What needs the dynamic linker's lock comes first: a thread inside dlopen may be waiting just below.
+    const std::string loader = loader_path(driver);
+    prepare_for_faults();
+    HostWatcher::probe_hooks();
+    static std::once_flag once;
+    std::call_once(once, start, loader);
+  }
+  this_thread.uses_opencl = true;
+  pthread_setspecific(thread_end, &this_thread);
+}
+
+}  // namespace clsan::layer
+
+CLSAN_HOOK void _exit(int status) { clsan::layer::leave(status); }
+CLSAN_HOOK void _Exit(int status) noexcept { clsan::layer::leave(status); }

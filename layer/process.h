@@ -1,0 +1,10 @@
+#pragma once
+
+#include "layer/opencl.h"
+
+namespace clsan::layer {
+
+// A thread's first OpenCL call. The first of all starts the checker.
+void join_process(const cl_icd_dispatch& driver);
+
+}  // namespace clsan::layer

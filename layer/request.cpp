@@ -1,0 +1,134 @@
+#include "layer/request.h"
+
+#include "watch/threads.h"
+
+namespace clsan::layer {
+namespace {
+
+using model::Certainty;
+
+constexpr const char* kOutside = "the region is empty or reaches outside the object";
+
+std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
+void set_use(model::Access& access, Use use) { (use == Use::read ? access.reads : access.writes) = Certainty::certain; }
+
+}  // namespace
+
+Range block_at(std::uintptr_t address) {
+  if (const model::ObjectPtr block = checker().model.svm_at(address)) return block->storage->host_range();
+  if (checker().model.views.find(Range::of(address, 1))) return {};
+  const Range stack = watch::own_stack();
+  return stack.contains(address) ? Range{} : heap_block_at(address);
+}
+
+void Request::flaw(const char* what) {
+  if (!command.flaw) command.flaw = what;
+}
+
+model::ObjectPtr Request::object(cl_mem handle) {
+  model::ObjectPtr found = live(model.objects, handle, command.origin, out);
+  if (!handle) flaw("the memory object is null");
+  return found;
+}
+
+void Request::add(const model::ObjectPtr& object, const Footprint& bytes, Use use) {
+  if (bytes.empty() || !object->extent.contains(bytes.bounds())) return flaw(kOutside);
+  set_use(command.accesses.emplace_back(model::Access{object, bytes}), use);
+}
+
+void Request::whole(const model::ObjectPtr& object, Certainty reads, Certainty writes) {
+  if (object->opaque) {
+    object->storage->initialized = true;
+    return;
+  }
+  const Footprint bytes = object->image ? object->image->footprint(object->extent.begin) : object->extent;
+  command.accesses.push_back({object, bytes, reads, writes, false});
+}
+
+void Request::buffer(cl_mem handle, std::size_t offset, std::size_t size, Use use) {
+  const model::ObjectPtr found = object(handle);
+  if (!found || found->opaque) return;
+  if (found->image) return flaw("the object is an image, not a buffer");
+  if (offset > found->extent.size()) return flaw(kOutside);
+  add(found, Range::of(found->extent.begin + offset, size), use);
+}
+
+Footprint Request::footprint(std::uintptr_t base, const Rect& rect) {
+  if (!rect.origin || !rect.region) return {};
+  const std::size_t before = out.size();
+  rules::check_pitches(*rect.region, rect.row_pitch, rect.slice_pitch, command.origin, out);
+  if (out.size() > before) flaw("a pitch is too small");
+  const std::size_t row_pitch = rect.row_pitch ? rect.row_pitch : (*rect.region)[0];
+  const std::size_t slice_pitch = rect.slice_pitch ? rect.slice_pitch : row_pitch * (*rect.region)[1];
+  const auto [x, y, z] = *rect.origin;
+  const __uint128_t start = __uint128_t{z} * slice_pitch + __uint128_t{y} * row_pitch + x + base;
+  return start > UINTPTR_MAX
+             ? Footprint()
+             : Footprint::strided(static_cast<std::uintptr_t>(start), *rect.region, row_pitch, slice_pitch);
+}
+
+void Request::rect(cl_mem handle, const Rect& rect, Use use) {
+  const model::ObjectPtr found = object(handle);
+  if (found && !found->opaque) add(found, footprint(found->extent.begin, rect), use);
+}
+
+std::optional<model::ImageLayout> Request::image(cl_mem handle, const Triple& origin, const Triple& region, Use use) {
+  const model::ObjectPtr found = object(handle);
+  if (found && found->opaque) found->storage->initialized = true;
+  if (!found || found->opaque) return std::nullopt;
+  if (!found->image || !origin || !region || !found->image->holds(*origin, *region)) {
+    flaw(found->image ? kOutside : "the object is a buffer, not an image");
+    return std::nullopt;
+  }
+  add(found, found->image->footprint(found->extent.begin, *origin, *region), use);
+  return found->image;
+}
+
+void Request::pixels(cl_mem handle, std::size_t offset, const std::optional<model::ImageLayout>& image,
+                     const Triple& region, Use use) {
+  if (image) return buffer(handle, offset, image->on_host(*region, 0, 0).padded_size(), use);
+  if (const model::ObjectPtr found = object(handle))
+    whole(found, Certainty::unknown, use == Use::write ? Certainty::unknown : Certainty::no);
+}
+
+bool Request::svm(const void* pointer, std::size_t size, Use use) {
+  const model::ObjectPtr block = model.svm_at(address_of(pointer));
+  if (!block) return false;
+  const Range extent = block->storage->host_range();
+  const Range bytes = Range::of(pointer, size);
+  rules::check_fits(bytes, extent, command.origin, out);
+  if (size != 0) add(block, (bytes & extent) - extent.begin, use);
+  return true;
+}
+
+void Request::add_host(const Footprint& bytes, Use use) {
+  if (command.flaw || bytes.empty() || bytes.bounds().end > PTRDIFF_MAX) return;
+  model::HostAccess& access = command.host.emplace_back();
+  access.bytes = bytes;
+  access.block = block_at(bytes.start());
+  set_use(access, use);
+}
+
+void Request::host(const void* pointer, std::size_t size, Use use) {
+  if (!pointer) flaw("the host pointer is null");
+  add_host(Range::of(pointer, size), use);
+}
+
+void Request::host(const void* pointer, const Rect& rect, Use use) {
+  if (!pointer) flaw("the host pointer is null");
+  add_host(footprint(address_of(pointer), rect), use);
+}
+
+void Request::host_pixels(const void* pointer, const std::optional<model::ImageLayout>& image, const Rect& rect,
+                          Use use) {
+  if (!pointer) flaw("the host pointer is null");
+  if (!image) return;
+  const auto [width, rows, slices] = *rect.region;
+  const bool has_slices = image->pixels[2] > 1 || image->layers_are_rows;
+  rules::check_pitches({width * image->pixel_size, image->layers_are_rows ? 1 : rows, slices}, rect.row_pitch,
+                       has_slices ? rect.slice_pitch : 0, command.origin, out);
+  add_host(image->on_host(*rect.region, rect.row_pitch, rect.slice_pitch).footprint(address_of(pointer)), use);
+}
+
+}  // namespace clsan::layer

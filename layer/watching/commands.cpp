@@ -1,0 +1,206 @@
+// The part of HostWatcher that follows commands.
+#include "layer/call.h"
+#include "layer/watching/host_watcher.h"
+#include "watch/threads.h"
+
+namespace clsan::layer {
+namespace {
+
+using model::Command;
+
+constexpr std::size_t kMaxPolledResults = 8;
+
+bool hands_over(const Command& command) {
+  return command.kind == Command::Kind::map || command.kind == Command::Kind::unmap;
+}
+
+bool is_svm_kernel(const Command& command) {
+  return command.kind == Command::Kind::kernel &&
+         std::ranges::any_of(command.accesses, [](const auto& access) { return access.object->storage->is_svm(); });
+}
+
+}  // namespace
+
+void HostWatcher::calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out) {
+  maps_.guard_again();
+  end_frames(watch::thread_id(), stack_pointer, call, out);
+}
+
+Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer, Findings& out) {
+  Redirection redirection;
+  if (!equipment_.options.watch_host) return redirection;
+  for (const model::Access& access : command.accesses) {
+    storages_.hold(command, access);
+    if (!hands_over(command)) maps_.flush_views_of(access);
+  }
+  svm_kernels_ += is_svm_kernel(command);
+  if (command.kind == Command::Kind::kernel) check_copied_sources(command, out);
+
+  for (std::size_t index = 0; index < command.host.size(); ++index) {
+    const model::HostAccess& access = command.host[index];
+    std::vector<model::StoragePtr> held;
+    const std::optional<std::uintptr_t> to_map = maps_.transfer_starting(access.bytes);
+    const std::uintptr_t to_twin = storages_.hold_host(access, held);
+    using Memory = TransferWatcher::Memory;
+    const Memory memory = !held.empty() ? Memory::storage : to_map ? Memory::view : Memory::plain;
+    const std::uintptr_t to_detour =
+        transfers_.starting(command, access, memory, stack_pointer, redirection.must_land, out);
+    redirection.offsets[index] = to_map.value_or(0) + to_twin + to_detour;
+    redirection.wants_event |= !command.blocking && to_map && likely(access.writes);
+    if (held.empty()) continue;
+    auto& all_held = held_by_host_side_[&command];
+    all_held.insert(all_held.end(), held.begin(), held.end());
+  }
+  redirection.wants_event |= !command.blocking && transfers_.takes_detour(command);
+
+  if (command.map && command.kind == Command::Kind::map) {
+    redirection.wants_event = !command.blocking && command.map->object->storage->host == 0;
+  } else if (command.map) {
+    const model::Map& map = *command.map;
+    const bool gated = std::ranges::any_of(command.predecessors(), &model::Node::gated);
+    if (!gated && !map.view.empty()) transfers_.open(map.view);
+    redirection.offsets[0] = maps_.unmapping(map, command, gated, out) + map.object->storage->driver_offset;
+  }
+  return redirection;
+}
+
+void HostWatcher::refused(Command& command) {
+  if (!equipment_.options.watch_host) return;
+  Findings ignored;
+  ended(command, false, ignored);
+  if (command.map && command.kind == Command::Kind::unmap) maps_.unmap_refused(*command.map);
+  settle();
+}
+
+void HostWatcher::mapped(const model::MapPtr& map, std::uint32_t site) {
+  const model::Storage& storage = *map->object->storage;
+  if (storage.host != 0) {
+    map->host = map->host.moved_to(map->host.start() - storage.driver_offset);
+  } else if (enabled()) {
+    maps_.mapped(map, site);
+  }
+}
+
+void HostWatcher::accepted(Command& command, std::uintptr_t stack_pointer) {
+  if (!equipment_.options.watch_host) return;
+  if (command.map && command.kind == Command::Kind::unmap && !command.gated()) close_map(*command.map);
+  if (!command.blocking) {
+    for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
+    if (const auto held = held_by_host_side_.find(&command); held != held_by_host_side_.end()) {
+      for (const model::StoragePtr& storage : held->second) storages_.changed(*storage);
+    }
+    for (const model::Access& access : command.host) maps_.transfer_changed(access.bytes, false);
+    storages_.settle();
+    if (command.map && command.kind == Command::Kind::map && !command.map->watched) {
+      const model::Map& map = *command.map;
+      command.map->watched =
+          map.object->storage->kind > model::Storage::Kind::coarse_svm || storages_.forbids(map.host.bounds(), false);
+    }
+  }
+  transfers_.accepted(command, stack_pointer, [this](Range bytes, bool store) { return forbids(bytes, store); });
+}
+
+void HostWatcher::close_map(const model::Map& map) {
+  maps_.unmapped(map);
+  if (!model_.polled_results.empty()) forget_polled();
+}
+
+void HostWatcher::ended(Command& command, bool ran, Findings& out) {
+  const model::Origin noticed = this_thread.call ? this_call().known_origin() : model::Origin{};
+  transfers_.ended(command, noticed, out);
+  svm_kernels_ -= is_svm_kernel(command);
+  for (const model::Access& access : command.accesses) {
+    storages_.release(*access.object->storage);
+    if (ran && !hands_over(command) && access.writes != model::Certainty::no) maps_.refresh_views_of(access);
+  }
+  if (command.host.empty()) return;
+  for (const model::Access& access : command.host) {
+    if (model_.views.find(Range::of(access.bytes.start(), 1)))
+      changed_in_views_.emplace_back(access.bytes, ran && likely(access.writes));
+  }
+  if (const auto held = held_by_host_side_.extract(&command)) {
+    for (const model::StoragePtr& storage : held.mapped()) storages_.release(*storage);
+  }
+}
+
+void HostWatcher::completed(const std::vector<model::NodePtr>& nodes, Findings& out) {
+  if (!equipment_.options.watch_host) return;
+  for (const model::NodePtr& node : nodes) {
+    Command& command = model::as_command(node);
+    ended(command, true, out);
+    if (command.map && command.kind == Command::Kind::map) maps_.ready(*command.map);
+  }
+}
+
+void HostWatcher::settle() {
+  transfers_.settle();
+  for (const auto& [bytes, filled] : changed_in_views_) maps_.transfer_changed(bytes, filled);
+  changed_in_views_.clear();
+  storages_.settle();
+}
+
+void HostWatcher::gate_opening(Findings& out) {
+  transfers_.check_gated_sources(this_call().known_origin(), out,
+                                 [&](const Footprint& bytes) { maps_.flush_gated_sources(bytes); });
+}
+
+void HostWatcher::gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out) {
+  if (!equipment_.options.watch_host) return;
+  for (const model::NodePtr& node : nodes) {
+    const Command& command = model::as_command(node);
+    for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
+    if (!command.map || command.kind != Command::Kind::unmap) continue;
+    if (!command.map->view.empty()) transfers_.open(command.map->view);
+    maps_.unmapping(*command.map, command, false, out);
+    close_map(*command.map);
+  }
+  storages_.settle();
+}
+
+void HostWatcher::land(const Command& command) {
+  transfers_.land(command);
+  for (const model::Access& access : command.host) maps_.transfer_changed(access.bytes, likely(access.writes));
+  if (command.map && command.kind == Command::Kind::map) maps_.ready(*command.map);
+}
+
+void HostWatcher::let_go(const Command& command) {
+  transfers_.let_go(command);
+  for (const model::Access& access : command.host) changed_in_views_.emplace_back(access.bytes, false);
+  for (const model::Access& access : command.accesses) {
+    const model::Storage& storage = *access.object->storage;
+    if (storage.host != 0) storages_.open(storage.host_range(), false);
+  }
+}
+
+void HostWatcher::polled(const model::Nodes& nodes, const model::Origin& query) {
+  if (!enabled() || equipment_.watchpoints.problem()) return;
+  for (const model::NodePtr& node : model::Order::pending_ancestry(nodes)) {
+    const Command& command = model::as_command(node);
+    const auto add = [&](const Footprint& bytes) {
+      if (model_.polled_results.size() < kMaxPolledResults)
+        model_.polled_results.push_back({bytes, command.origin, query});
+    };
+    for (const model::Access& access : command.host) {
+      if (likely(access.writes)) add(access.bytes);
+    }
+    if (command.map && command.kind == Command::Kind::map && !command.map->unmapped) add(command.map->host);
+  }
+}
+
+void HostWatcher::watch_polled() {
+  if (model_.polled_results.empty()) return;
+  const Footprint& bytes = model_.polled_results.back().bytes;
+  equipment_.watchpoints.unwatch(&polled_);
+  polled_.clear();
+  polled_.emplace_back(program_memory, bytes.bounds());
+  equipment_.watch_words(&polled_, bytes, [](Range) { return false; });
+}
+
+void HostWatcher::forget_polled() {
+  if (polled_.empty()) return;
+  equipment_.watchpoints.unwatch(&polled_);
+  polled_.clear();
+  model_.polled_results.clear();
+}
+
+}  // namespace clsan::layer

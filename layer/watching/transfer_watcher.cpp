@@ -1,0 +1,323 @@
+#include "layer/watching/transfer_watcher.h"
+
+#include "watch/checksum.h"
+#include "watch/signals.h"
+
+namespace clsan::layer {
+namespace {
+
+using model::Command;
+
+constexpr std::size_t kLargestSummed = 256 << 10;
+
+template <class Parts>
+std::optional<std::uint64_t> checksum_of(const Parts& parts) {
+  std::uint64_t sum = 0;
+  for (const Footprint& part : parts) {
+    const auto next = watch::checksum(part);
+    if (!next) return std::nullopt;
+    sum = sum * 31 + *next;
+  }
+  return sum;
+}
+
+}  // namespace
+
+template <class Visit>
+void TransferWatcher::for_each_of(const Command& command, Visit visit) {
+  if (command.host.empty()) return;
+  for (auto [at, end] = transfers_.equal_range(&command); at != end; ++at) visit(at->second);
+}
+
+void TransferWatcher::join(Transfer& transfer, std::shared_ptr<Route> route) {
+  ++route->users;
+  if (transfer.fills()) route->undelivered.push_back(&transfer);
+  transfer.route = std::move(route);
+}
+
+void TransferWatcher::open_route(Route& route) {
+  if (!route.detour->guarding()) return;
+  // Summed first: whatever the driver stores during the copy then counts as new.
+  for (Transfer* read : route.undelivered) read->checksum = route.detour->checksum_of(read->access.bytes);
+  route.detour->open();
+}
+
+// A read that failed, or had finished when its detour was opened, must not overwrite what the program stored since.
+bool TransferWatcher::delivery_is_due(Transfer& read) {
+  Route& route = *read.route;
+  if (std::erase(route.undelivered, &read) == 0) return false;
+  return route.detour->guarding() || route.detour->checksum_of(read.access.bytes) != read.checksum;
+}
+
+// A transfer wholly within a detour uses it too. Any other needs the data back at the program's address.
+bool TransferWatcher::follow_or_open_routes(Transfer& transfer, std::vector<model::CommandPtr>& must_land) {
+  const Footprint& bytes = transfer.access.bytes;
+  const auto holds_it = [&](const auto& route) {
+    return route->detour->guarding() && route->detour->bytes().covers(bytes);
+  };
+  if (auto route = routes_.find(bytes.bounds(), holds_it)) {
+    join(transfer, std::move(route));
+    return true;
+  }
+  routes_.for_each(bytes.bounds(), [&](const std::shared_ptr<Route>& route) {
+    if (!route->detour->bytes().overlaps(bytes)) return;
+    open_route(*route);
+    for (const Transfer* read : route->undelivered) {
+      if (!read->access.bytes.overlaps(bytes) || read->command.id() == 0) continue;
+      if (!model::Order::happens_before(read->command, transfer.command)) continue;
+      must_land.push_back(read->access.command->shared_from_this());
+    }
+  });
+  return false;
+}
+
+void TransferWatcher::make_route(Transfer& read, std::uintptr_t stack_pointer) {
+  const Footprint& bytes = read.access.bytes;
+  if (bytes.row(0).size() < watch::kPageSize) return;
+  // The driver has the program's address for those.
+  if (equipment_.model.host_accesses.find(bytes.bounds(),
+                                          [&](const auto& other) { return other.bytes.overlaps(bytes); }))
+    return;
+  std::vector<Range> pages = equipment_.guardable_pages(bytes, read.access.block, stack_pointer);
+  auto permit = pages.empty() ? nullptr : equipment_.permit();
+  if (!permit) return;
+  const Range extent{bytes.start(), std::max(bytes.bounds().end, pages.back().end)};
+  auto detour = watch::Detour::make(bytes, std::move(pages));
+  if (!detour) return equipment_.count(Unwatched::kernel_refused);
+  auto route = std::make_shared<Route>(Route{std::move(detour), std::move(permit)});
+  route->position = routes_.insert(extent, route);
+  join(read, std::move(route));
+}
+
+std::uintptr_t TransferWatcher::starting(const Command& command, const model::HostAccess& access, Memory memory,
+                                         std::uintptr_t stack_pointer, std::vector<model::CommandPtr>& must_land,
+                                         Findings& out) {
+  const bool watched = !command.blocking && equipment_.enabled();
+  if (!watched && routes_.empty() && source_guards_.empty() && summed_writes_.empty()) return 0;
+  Transfer& transfer =
+      transfers_.emplace(std::piecewise_construct, std::tuple(&command), std::tie(command, access, memory))->second;
+  const Range bounds = access.bytes.bounds();
+  if (transfer.fills()) {
+    // From here on, the driver itself changes those sources.
+    while (Transfer* write = summed_writes_.find(
+               bounds, [&](Transfer* other) { return other->access.bytes.overlaps(access.bytes); })) {
+      verify(*write, command.origin, out);
+      unwatch(*write);
+    }
+    while (const auto guard = source_guards_.find(bounds)) lift(*guard);
+  }
+  if (!follow_or_open_routes(transfer, must_land) && watched && transfer.fills() && memory == Memory::plain) {
+    make_route(transfer, stack_pointer);
+  }
+  return transfer.route ? transfer.route->detour->for_driver(0) : 0;
+}
+
+bool TransferWatcher::takes_detour(const Command& command) const {
+  if (command.host.empty()) return false;
+  const auto [first, last] = transfers_.equal_range(&command);
+  return std::any_of(first, last, [](const auto& entry) { return entry.second.route && entry.second.fills(); });
+}
+
+void TransferWatcher::accepted(const Command& command, std::uintptr_t stack_pointer,
+                               const std::function<bool(Range, bool)>& guarded) {
+  for_each_of(command, [&](Transfer& transfer) {
+    if (transfer.route && transfer.fills()) {
+      // The program cannot look before this read is complete, and then sees its bytes and not the earlier ones'.
+      std::erase_if(transfer.route->undelivered, [&](const Transfer* earlier) {
+        return earlier != &transfer && earlier->command.id() != 0 &&
+               transfer.access.bytes.covers(earlier->access.bytes) && transfer.route->detour->guarding() &&
+               model::Order::happens_before(earlier->command, command);
+      });
+    }
+    if (command.blocking || !equipment_.enabled()) return;
+    transfer.frame = equipment_.follow_frame(transfer.access.bytes.bounds());
+    if (transfer.fills()) {
+      watch_read(transfer, guarded);
+    } else {
+      watch_write(transfer, stack_pointer, guarded);
+    }
+  });
+}
+
+void TransferWatcher::watch_read(Transfer& read, const std::function<bool(Range, bool)>& guarded) {
+  const Footprint& bytes = read.access.bytes;
+  const auto covered = [&](Range byte) { return guarded(byte, false); };
+  const Range bounds = bytes.bounds();
+  read.watched = bytes.contiguous() && covered(Range::of(bounds.begin, 1)) && covered(Range::of(bounds.end - 1, 1));
+  if (read.watched) return;
+
+  // An earlier read of the same bytes hands its watchpoints on: they are judged by address.
+  const auto same = [&](Transfer* other) { return other->access.bytes == bytes; };
+  if (Transfer* earlier = watched_reads_.find(bounds, same, model::AccessLog::kSearchLimit)) unwatch(*earlier);
+  const bool has_watchpoints = equipment_.watch_words(&read, bytes, covered);
+  read.position = watched_reads_.insert(bounds, &read);
+  const bool single_word = bytes.size() <= arch::kWatchpointWidth && bounds.begin % bytes.size() == 0;
+  read.watched = read.route || (has_watchpoints && single_word);
+  if (!has_watchpoints) {
+    equipment_.count(Unwatched::read_without_watchpoints);
+  } else if (!single_word) {
+    equipment_.count(Unwatched::read_in_part);
+  }
+}
+
+void TransferWatcher::guard_source(Transfer& write, std::uintptr_t stack_pointer) {
+  const Footprint& bytes = write.access.bytes;
+  if (bytes.row(0).size() < watch::kPageSize) return;
+  if (auto earlier = source_guards_.find(bytes.bounds())) {
+    const auto within = [&](Range pages) { return bytes.covers(pages & bytes.bounds()); };
+    const Range all{earlier->pages.front().begin, earlier->pages.back().end};
+    const Range allowed{bytes.start(), bytes.bounds().end == write.access.block.end
+                                           ? watch::page_ceiling(bytes.bounds().end)
+                                           : bytes.bounds().end};
+    if (allowed.contains(all) && std::ranges::all_of(earlier->pages, within)) write.guard = std::move(earlier);
+  } else if (auto pages = equipment_.guardable_pages(bytes, write.access.block, stack_pointer); !pages.empty()) {
+    auto permit = equipment_.permit();
+    if (!permit) return;
+    write.guard = std::make_shared<SourceGuard>(SourceGuard{std::move(pages), std::move(permit)});
+    const std::vector<Range>& runs = write.guard->pages;
+    write.guard->position = source_guards_.insert({runs.front().begin, runs.back().end}, write.guard);
+    if (!std::ranges::all_of(runs, [](Range run) { return watch::protect(run, Protection::read_only); })) {
+      equipment_.count(Unwatched::kernel_refused);
+      lift(*std::exchange(write.guard, nullptr));
+    }
+  }
+  if (write.guard) ++write.guard->users;
+}
+
+void TransferWatcher::watch_write(Transfer& write, std::uintptr_t stack_pointer,
+                                  const std::function<bool(Range, bool)>& guarded) {
+  const Footprint& bytes = write.access.bytes;
+  const Range bounds = bytes.bounds();
+  if (write.command.gated()) gated_writes_.push_back(&write);
+  // Commands may change these bytes themselves.
+  if (write.memory == Memory::storage || write.route) return;
+  if (equipment_.model.host_accesses.find_writer(bounds,
+                                                 [&](const auto& other) { return other.bytes.overlaps(bytes); }))
+    return;
+  if (const model::MapPtr map = equipment_.model.views.find(bounds); map && !map->ready()) return;
+  if (write.memory == Memory::plain) guard_source(write, stack_pointer);
+
+  const Range inner = watch::pages_inside(bounds);
+  const auto covered = [&](std::uintptr_t address) { return guarded(Range::of(address, 1), true); };
+  if (bytes.contiguous() && !inner.empty() && covered(inner.begin) && covered(inner.end - 1)) {
+    if (!covered(bounds.begin)) write.summed.emplace_back(Range{bounds.begin, inner.begin});
+    if (!covered(bounds.end - 1)) write.summed.emplace_back(Range{inner.end, bounds.end});
+  } else if (bytes.size() <= kLargestSummed) {
+    write.summed.push_back(bytes);
+  } else {
+    write.summed.emplace_back(bytes.row(0) & Range::of(bytes.start(), watch::kPageSize));
+    equipment_.count(Unwatched::write_source);
+  }
+  if (write.summed.empty()) return;
+  watch::hold_fault_signals();
+  write.checksum = checksum_of(write.summed);
+  if (write.checksum) write.position = summed_writes_.insert(bounds, &write);
+}
+
+void TransferWatcher::lift(SourceGuard& guard) {
+  if (std::exchange(guard.lifted, true)) return;
+  for (const Range pages : guard.pages) watch::protect(pages, Protection::open);
+  watch::note_guard_lifted();
+  guard.permit = nullptr;
+  source_guards_.erase(guard.position);
+}
+
+void TransferWatcher::verify(Transfer& write, const model::Origin& noticed, Findings& out) {
+  if (!write.position || write.fills()) return;
+  const auto now = checksum_of(write.summed);
+  if (now && now != write.checksum) rules::report_changed_source(write.command, noticed, out);
+  write.checksum = now;
+}
+
+void TransferWatcher::unwatch(Transfer& transfer) {
+  const auto position = std::exchange(transfer.position, std::nullopt);
+  if (!position) return;
+  (transfer.fills() ? watched_reads_ : summed_writes_).erase(*position);
+  if (transfer.fills()) equipment_.watchpoints.unwatch(&transfer);
+}
+
+void TransferWatcher::ended(const Command& command, const model::Origin& noticed, Findings& out) {
+  if (command.host.empty()) return;
+  for_each_of(command, [&](Transfer& transfer) {
+    verify(transfer, noticed, out);
+    unwatch(transfer);
+    std::erase(gated_writes_, &transfer);
+    if (transfer.guard && --transfer.guard->users == 0) lift(*transfer.guard);
+    if (!transfer.route) return;
+    --transfer.route->users;
+    if (transfer.fills() && delivery_is_due(transfer)) transfer.route->due.push_back(transfer.access.bytes);
+    if (unsettled_.empty() || unsettled_.back() != transfer.route) unsettled_.push_back(transfer.route);
+  });
+  transfers_.erase(&command);
+}
+
+void TransferWatcher::settle() {
+  for (const std::shared_ptr<Route>& route : unsettled_) {
+    if (!route->permit) continue;
+    if (!route->detour->guarding()) {
+      for (const Footprint& bytes : route->due) route->detour->deliver(bytes);
+    } else if (route->users == 0) {
+      route->detour->finish();
+    } else if (!route->due.empty()) {
+      open_route(*route);
+    }
+    route->due.clear();
+    if (route->users > 0) continue;
+    route->permit = nullptr;
+    routes_.erase(route->position);
+  }
+  unsettled_.clear();
+}
+
+void TransferWatcher::land(const Command& command) {
+  for_each_of(command, [&](Transfer& read) {
+    if (!read.route || !read.fills()) return;
+    open_route(*read.route);
+    if (delivery_is_due(read)) read.route->detour->deliver(read.access.bytes);
+  });
+}
+
+void TransferWatcher::check_gated_sources(const model::Origin& noticed, Findings& out,
+                                          const std::function<void(const Footprint&)>& visit) {
+  std::erase_if(gated_writes_, [](const Transfer* write) { return !write->command.gated(); });
+  for (Transfer* write : gated_writes_) {
+    verify(*write, noticed, out);
+    visit(write->access.bytes);
+  }
+}
+
+void TransferWatcher::exiting(Findings& out) {
+  for (auto& [command, transfer] : transfers_) {
+    if (command->id() == 0 || command->gated() || command->uncertain()) continue;
+    if (transfer.fills() && !transfer.watched && transfer.access.logged) rules::report_never_awaited(*command, out);
+  }
+}
+
+bool TransferWatcher::forbids(Range bytes, bool store) const {
+  const auto guards = [&](const auto& guard) {
+    return std::ranges::any_of(guard->pages, [&](Range pages) { return pages.overlaps(bytes); });
+  };
+  return routes_.find(bytes, [&](const auto& route) { return route->detour->guards(bytes); }) ||
+         (store && source_guards_.find(bytes, guards));
+}
+
+void TransferWatcher::open(Range bytes, bool gone) {
+  routes_.for_each(bytes, [&](const std::shared_ptr<Route>& route) {
+    if (!route->detour->guards(bytes) && !route->detour->bytes().overlaps(bytes)) return;
+    open_route(*route);
+    if (gone) route->detour->abandon();
+  });
+  while (const auto guard = source_guards_.find(bytes)) lift(*guard);
+  const auto overlaps = [&](Transfer* transfer) { return transfer->access.bytes.overlaps(bytes); };
+  while (Transfer* write = summed_writes_.find(bytes, overlaps)) unwatch(*write);
+  while (Transfer* read = watched_reads_.find(bytes, overlaps)) {
+    read->watched = true;
+    unwatch(*read);
+  }
+}
+
+void TransferWatcher::let_go(const Command& command) {
+  for_each_of(command, [&](Transfer& transfer) { open(transfer.access.bytes.bounds()); });
+}
+
+}  // namespace clsan::layer
