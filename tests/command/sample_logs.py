@@ -43,6 +43,7 @@ def finding(function: str = "checksum", line: int = 41, file: str = "/ci/src/dec
             {"function": "memcpy", "module": "/lib/libc.so.6", "offset": 4096},
             frame(function, file, line, site=True),
             frame("main", "/ci/src/main.cpp", 12),
+            {"function": "_start", "module": "/ci/bin/decode", "offset": 1},
         ],
         "related": [{"role": "unmapped by clEnqueueUnmapMemObject", "lane": "queue 1", "step": 5, "stack": unmap}],
     } | fields

@@ -44,7 +44,7 @@ def test_what_a_suppression_matches(line: str, matches: bool) -> None:
 
 def test_a_suppressed_finding_does_not_hide_its_twin_from_another_caller() -> None:
     from_vendor = finding()
-    from_vendor["stack"][-1]["function"] = "vendor_code"
+    from_vendor["stack"][2]["function"] = "vendor_code"
     write_complete("logs/a.jsonl", from_vendor, finding())
     assert [entry["count"] for entry in json_report("logs", suppressing("*:vendor_code"))["findings"]] == [1]
 

@@ -92,7 +92,7 @@ def test_text_shows_both_sides_with_their_source_lines() -> None:
         "clsan: 1 error",
         "  checked 10 OpenCL calls in 1 process on Sample GPU",
         "  not in use: watchpoints: denied",
-        "  unwatched: 3 ranges: too small; allow watchpoints",
+        "  unwatched (3): too small; allow watchpoints",
         "  not modelled: clMemFreeINTEL",
     ]
 

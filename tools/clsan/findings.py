@@ -44,6 +44,12 @@ class Side(NamedTuple):
                 return frame
         return self.stack[0] if self.stack else Frame()
 
+    @property
+    def stack_up_to_main(self) -> tuple[Frame, ...]:
+        """Without the C runtime's start-up frames, which tell a reader nothing."""
+        mains = [depth for depth, frame in enumerate(self.stack) if frame.function == "main" and not frame.language]
+        return self.stack[: mains[-1] + 1] if mains else self.stack
+
 
 class Finding(NamedTuple):
     rule: str

@@ -81,7 +81,7 @@ def gaps(coverage: Coverage) -> Iterator[str]:
     for name, why in sorted(coverage.not_watching.items()):
         yield f"not in use: {name}" + (f": {why}" if why else "")
     for (reason, remedy), count in sorted(coverage.unwatched.items()):
-        yield f"unwatched: {counted(count, 'range')}: {reason}" + (f"; {remedy}" if remedy else "")
+        yield f"unwatched ({count:,}): {reason}" + (f"; {remedy}" if remedy else "")
     if coverage.unmodelled:
         yield f"not modelled: {', '.join(sorted(coverage.unmodelled))}"
 

@@ -58,9 +58,9 @@ def _sides(sides: tuple[Side, ...], sources: Sources, style: Style) -> Iterator[
     for index, side in enumerate(sides):
         if index:
             yield f"  {style(side.role)}:"
-        site = side.site
-        width = min(max((len(frame.function) for frame in side.stack), default=0), _MAX_ALIGNED_FUNCTION)
-        for depth, frame in enumerate(side.stack):
+        site, stack = side.site, side.stack_up_to_main
+        width = min(max((len(frame.function) for frame in stack), default=0), _MAX_ALIGNED_FUNCTION)
+        for depth, frame in enumerate(stack):
             line = f"#{depth:<2} {frame.function or '?':<{width}}  {sources.location(frame)}"
             yield f"    {style(line, None if frame is site else 'faint')}"
             for source in sources.excerpt(frame, context=0) if frame is site else []:
