@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import WRONG_EXAMPLE, compile_program
+from harness import BUILD_DIR, WRONG_EXAMPLE, compile_program, execute
 
 
 @pytest.fixture(autouse=True)
@@ -17,3 +17,11 @@ def in_empty_folder_on_pocl(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> 
 @pytest.fixture(scope="session")
 def buggy_program(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return compile_program(WRONG_EXAMPLE, tmp_path_factory.mktemp("buggy") / "buggy")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A prefix that was installed, then moved."""
+    folder = tmp_path_factory.mktemp("installed")
+    execute("cmake", "--install", BUILD_DIR, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "möved prefix")

@@ -57,5 +57,5 @@ def marked_line(source: Path) -> int:
 
 
 def compile_program(source: Path, output: str | Path, *flags: str) -> Path:
-    execute("c++", "-g", f"-I{SOURCE_DIR}/docs/rules", *flags, source, "-o", output, "-lOpenCL", "-pthread")
+    execute("c++", "-g", *flags, source, "-o", output, "-lOpenCL", "-pthread")
     return Path(output).resolve()
