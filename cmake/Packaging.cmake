@@ -7,8 +7,7 @@ configure_file(${CMAKE_CURRENT_LIST_DIR}/clsanConfig.cmake ${package_dir}/clsanC
 write_basic_package_version_file(${package_dir}/clsanConfigVersion.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 configure_file(${PROJECT_SOURCE_DIR}/docs/clsan.1.in ${PROJECT_BINARY_DIR}/share/man/man1/clsan.1 @ONLY)
 
-install(TARGETS clsan_command RUNTIME DESTINATION bin)
-install(FILES ${PROJECT_BINARY_DIR}/lib/libclsan.so DESTINATION lib)
+install(TARGETS clsan clsan_command RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(DIRECTORY ${package_dir} DESTINATION lib/cmake)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/clsan PATTERN *.in EXCLUDE)
