@@ -30,7 +30,8 @@ SCENARIO(cloned_kernel_keeps_its_arguments, pocl_only) {
   cl_command_queue other = cl.new_queue();
   cl_mem buffer = cl.buffer(0);
   cl.start_fill(buffer, 1);
-  cl.launch(clCloneKernel(cl.kernel(Kernel::increment, buffer), nullptr), {.on = other});  // warning: command-race
+  cl_kernel clone = clCloneKernel(cl.kernel(Kernel::increment, buffer), nullptr);
+  cl.launch(clone, {.on = other});  // error or warning: command-race
   cl.finish(other);
 }
 

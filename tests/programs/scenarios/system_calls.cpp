@@ -83,8 +83,8 @@ SCENARIO(send_from_pending_read) {
 }
 
 SCENARIO(sendto_from_pending_read) {
-  CHECK(sendto(SocketPair().ends[0], pending_destination(cl), kChunk, 0, nullptr, 0) ==
-        kChunk);  // error: read-not-ready
+  const int socket = SocketPair().ends[0];
+  CHECK(sendto(socket, pending_destination(cl), kChunk, 0, nullptr, 0) == kChunk);  // error: read-not-ready
 }
 
 SCENARIO(sendmsg_from_pending_read) {
