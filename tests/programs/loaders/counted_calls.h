@@ -6,15 +6,18 @@
 
 #include "support/opencl.h"
 
-#define EACH_COUNTED_FUNCTION(X)                                                                                    \
-  X(clGetPlatformIDs)                                                                                               \
-  X(clGetDeviceIDs)                                                                                                 \
-  X(clGetDeviceInfo)                                                                                                \
-  X(clGetExtensionFunctionAddressForPlatform)                                                                       \
-  X(clCreateContext)                                                                                                \
-  X(clCreateCommandQueue)                                                                                           \
-  X(clCreateBuffer) X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) \
-      X(clWaitForEvents) X(clReleaseEvent) X(clFinish) X(clReleaseMemObject) X(clReleaseCommandQueue)               \
-          X(clReleaseContext)
+#define EACH_COUNTED_FUNCTION(X)              \
+  X(clGetPlatformIDs)                         \
+  X(clGetDeviceIDs)                           \
+  X(clGetDeviceInfo)                          \
+  X(clGetExtensionFunctionAddressForPlatform) \
+  X(clCreateContext)                          \
+  X(clCreateCommandQueue)                     \
+  X(clCreateBuffer)                           \
+  X(clEnqueueWriteBuffer)                     \
+  X(clEnqueueReadBuffer)                      \
+  X(clEnqueueMapBuffer)                       \
+  X(clEnqueueUnmapMemObject)                  \
+  X(clWaitForEvents) X(clReleaseEvent) X(clFinish) X(clReleaseMemObject) X(clReleaseCommandQueue) X(clReleaseContext)
 
 void make_counted_calls(const cl_icd_dispatch& functions);
