@@ -88,6 +88,7 @@ void Checker::open_gate(const model::CommandPtr& gate, bool failed, Findings& ou
   const std::vector<model::NodePtr> opened = model.order.open_gate(gate);
   model.retire(*gate);
   watcher.gate_opened(opened, out);
+  for (const model::NodePtr& node : opened) model.free_svm_unless_gated(model::as_command(node));
   if (failed) excuse(opened);
   std::erase_if(held_, [&](const rules::Verdict& verdict) {
     if (!verdict.held() && !failed) out.push_back(verdict);
@@ -115,6 +116,7 @@ Traits Checker::traits_of(const void* context) const {
 
 void Checker::start_afresh_after_fork() {
   calls_ = 0;
+  model.complete_picture = false;
   held_.clear();
   watcher.after_fork_in_child();
 }

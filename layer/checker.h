@@ -94,6 +94,8 @@ class Checker {
   std::unordered_map<const void*, Traits> contexts;
   std::unordered_map<model::CommandPtr, PrivateEvent> private_events;
   std::set<std::string> unmodelled;
+  std::atomic<unsigned> threads = 0;    // that have called OpenCL
+  std::atomic<unsigned> callbacks = 0;  // of events, that are still to run
 
   // Findings on calls that the driver has yet to accept. If it crashes instead, they are reported.
   std::list<Findings> provisional;

@@ -52,7 +52,9 @@ void Enqueue::described(Findings& out) {
   rules::check_request(*command_, state.model, out);
   redirection_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
   started_ = true;
+  if (command_->blocking) check_flushed_before({command_}, this_call().known_origin(), out);
   provisional_.hold(out);
+  blamed_ = !out.empty();
   for (const model::CommandPtr& read : redirection_.must_land) {
     const auto event = state.private_events.find(read);
     if (event != state.private_events.end()) landings_.push_back({read, event->second});
@@ -90,7 +92,7 @@ bool Enqueue::admit(cl_int status, Findings& out) {
     state.model.admit(command_);
     return true;
   }
-  if (command_->kind != Kind::other || !command_->accesses.empty() || command_->flaw) {
+  if (!blamed_ && (command_->kind != Kind::other || !command_->accesses.empty() || command_->flaw)) {
     rules::note_failed_call(command_->origin, status, command_.get(), out);
   }
   state.watcher.refused(*command_);

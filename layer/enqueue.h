@@ -85,6 +85,7 @@ class Enqueue {
   model::Nodes waits_;
   bool queue_is_known_ = false;
   bool started_ = false;
+  bool blamed_ = false;  // a finding already says why the driver may refuse it
   Provisional provisional_;
   Redirection redirection_;
   std::vector<Landing> landings_;

@@ -3,7 +3,6 @@
 
 #include "layer/checker.h"
 #include "layer/libc/host_events.h"
-#include "layer/libc/next.h"
 #include "report/stacks.h"
 #include "watch/deputy.h"
 #include "watch/signals.h"
@@ -52,6 +51,6 @@ void report_provisional() {
 
 }  // namespace
 
-void prepare_for_faults() { watch::set_fault_handlers({resolve, report_provisional}, is_hooked("sigaction")); }
+void prepare_for_faults() { watch::set_fault_handlers({resolve, report_provisional}); }
 
 }  // namespace clsan::layer

@@ -19,6 +19,10 @@ double timeout() { return checker().options().hang_timeout; }
 
 }  // namespace
 
+void check_flushed_before(const model::Nodes& awaited, const model::Origin& wait, Findings& out) {
+  if (checker().threads == 1 && checker().callbacks == 0) rules::check_flushed(awaited, checker().model, wait, out);
+}
+
 void check_may_block() {
   if (!this_thread.callback) return;
   const model::Origin& origin = this_origin();

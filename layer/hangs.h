@@ -2,8 +2,7 @@
 
 #include <chrono>
 
-#include "model/order.h"
-#include "model/origin.h"
+#include "rules/findings.h"
 
 namespace clsan::layer {
 
@@ -26,6 +25,10 @@ class Blocked {
   std::chrono::steady_clock::time_point since_;
   bool explained_ = false;
 };
+
+// Needs the lock. A wait for an unflushed queue may never return, so it is reported first unless another thread or a
+// callback could still flush; then it is judged when it has returned.
+void check_flushed_before(const model::Nodes& awaited, const model::Origin& wait, rules::Findings& out);
 
 // Reports it if this call, which blocks, is made from a callback.
 void check_may_block();

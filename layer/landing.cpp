@@ -1,5 +1,7 @@
 #include "layer/landing.h"
 
+#include "layer/calls/queries.h"
+
 namespace clsan::layer {
 namespace {
 
@@ -34,6 +36,9 @@ void land_later(const Landing& landing, const std::shared_ptr<Relay>& relay) {
     const std::unique_ptr<Job> job(static_cast<Job*>(erased));
     land(*job->command);
   };
+  // rusticl completes no command of a batch while another of that batch waits, so the batch must end here.
+  if (const auto queue = query<cl_command_queue>(driver().clGetEventInfo, landing.event.get(), CL_EVENT_COMMAND_QUEUE))
+    driver().clFlush(*queue);
   auto* const job = new Job{landing.command, relay};
   if (driver().clSetEventCallback(landing.event.get(), CL_COMPLETE, run, job) != CL_SUCCESS) delete job;
 }

@@ -1,7 +1,11 @@
 // The way in through OPENCL_LAYERS: the cl_loader_layers interface, versions 1.0.0 and 1.0.1.
+#include <dlfcn.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <iterator>
+#include <string>
 
 #include "layer/api_list.h"
 #include "layer/entry.h"
@@ -44,6 +48,14 @@ cl_int answer(const void* answer, std::size_t answer_size, std::size_t size, voi
   return CL_SUCCESS;
 }
 
+// ocl-icd cuts OPENCL_LAYERS short at its first colon, in place, and child processes would go unchecked.
+void stay_listed() {
+  const char* const listed = std::getenv("OPENCL_LAYERS");
+  Dl_info self{};
+  if (!listed || !dladdr(tables, &self) || std::strstr(listed, basename(self.dli_fname))) return;
+  setenv("OPENCL_LAYERS", (std::string(listed) + ":" + self.dli_fname).c_str(), 1);
+}
+
 cl_int init(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entries_ret, const cl_icd_dispatch** ours) {
   if (!target || !entries_ret || !ours) return CL_INVALID_VALUE;
   Tables* const free = std::ranges::find_if(tables, [&](Tables& t) { return !t.target || t.target == target; });
@@ -53,6 +65,7 @@ cl_int init(cl_uint entries, const cl_icd_dispatch* target, cl_uint* entries_ret
   std::memcpy(&free->next, target, *entries_ret * sizeof(void*));
   (free == tables ? Route<0>::fill : Route<1>::fill)();
   *ours = &free->ours;
+  stay_listed();
   return CL_SUCCESS;
 }
 

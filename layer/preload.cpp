@@ -21,7 +21,17 @@ constexpr const char* kProbe = "clGetPlatformIDs";
 CLSAN_API(CLSAN_DEFINE_NAME)
 
 constexpr cl_icd_dispatch kNoLoader{};
-std::atomic<const cl_icd_dispatch*> loader;
+struct Loader {
+  void* library;
+  cl_icd_dispatch next;
+};
+std::atomic<const Loader*> loader;
+
+// A library that the user preloads after clsan keeps its place in front of the loader.
+void* next_function(void* library, const char* name) {
+  void* const global = real_dlsym()(RTLD_NEXT, name);
+  return global ? global : real_dlsym()(library, name);
+}
 
 // The library that gives `handle` its OpenCL functions, opened for good; or null.
 void* library_behind(void* handle) {
@@ -54,20 +64,20 @@ void* find_library(const void* caller) {
 // No lock: dlopen runs constructors that call OpenCL. The first thread to finish wins.
 const cl_icd_dispatch& adopt(void* library) {
   if (!library) return kNoLoader;
-  auto* const table = new cl_icd_dispatch{};
+  auto* const found = new Loader{library};
 #define CLSAN_RESOLVE(function) \
-  table->function = reinterpret_cast<decltype(table->function)>(real_dlsym()(library, #function));
+  found->next.function = reinterpret_cast<decltype(found->next.function)>(next_function(library, #function));
   CLSAN_API(CLSAN_RESOLVE)
   dlerror();
-  const cl_icd_dispatch* earlier = nullptr;
-  if (!loader.compare_exchange_strong(earlier, table)) delete table;
-  return *loader;
+  const Loader* earlier = nullptr;
+  if (!loader.compare_exchange_strong(earlier, found)) delete found;
+  return loader.load()->next;
 }
 
 struct Route {
   static const cl_icd_dispatch& driver(const void* caller) {
-    const cl_icd_dispatch* const known = loader.load(std::memory_order_acquire);
-    return known ? *known : adopt(find_library(caller));
+    const Loader* const known = loader.load(std::memory_order_acquire);
+    return known ? known->next : adopt(find_library(caller));
   }
 };
 
@@ -78,15 +88,16 @@ struct Route {
   CLSAN_EXPORT_JUMP(function, clsan_entry_##function);
 CLSAN_API(CLSAN_EXPORT_ENTRY)
 
-Export find_export(const char* name) {
-  const cl_icd_dispatch& table = loader ? *loader : kNoLoader;
-#define CLSAN_MATCH(function)                                                 \
-  if (std::strcmp(name, #function) == 0) {                                    \
-    return {function##_name, reinterpret_cast<void*>(clsan_entry_##function), \
-            reinterpret_cast<void*>(table.function)};                         \
-  }
+void* exported_entry(const char* name) {
+#define CLSAN_MATCH(function) \
+  if (std::strcmp(name, #function) == 0) return reinterpret_cast<void*>(clsan_entry_##function);
   CLSAN_API(CLSAN_MATCH)
-  return {};
+  return nullptr;
+}
+
+void* in_front_of(void* function, const char* name) {
+  const Loader* const known = loader;
+  return known && real_dlsym()(known->library, name) == function ? exported_entry(name) : function;
 }
 
 namespace {
@@ -102,15 +113,14 @@ void* look_up_opencl(void* handle, const char* name) {
   const bool is_driver = real_dlsym()(handle, "clIcdGetPlatformIDsKHR") || !real_dlsym()(handle, "clEnqueueMapBuffer");
   if (!loader && !is_driver) adopt(library_behind(handle));
   dlerror();
-  const Export ours = find_export(name);
-  return ours.real == found ? ours.entry : found;
+  return in_front_of(found, name);
 }
 
 }  // namespace
 
 extern "C" __attribute__((used)) Dlsym clsan_choose_dlsym(void* handle, const char* name) {
   const bool ours =
-      name && name[0] == 'c' && name[1] == 'l' && !this_thread.call && handle != RTLD_NEXT && find_export(name).name;
+      name && name[0] == 'c' && name[1] == 'l' && !this_thread.call && handle != RTLD_NEXT && exported_entry(name);
   return ours ? look_up_opencl : real_dlsym();
 }
 

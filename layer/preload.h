@@ -2,12 +2,10 @@
 
 namespace clsan::layer {
 
-struct Export {
-  const char* name;  // null if it is no function of the dispatch table
-  void* entry;
-  void* real;  // null unless clsan is preloaded and has found the loader
-};
+// Null for a name that is not in the dispatch table.
+void* exported_entry(const char* name);
 
-Export find_export(const char* name);
+// clsan's entry if `function` is that of the loader which it is preloaded in front of; else `function`.
+void* in_front_of(void* function, const char* name);
 
 }  // namespace clsan::layer

@@ -114,11 +114,12 @@ void join_process(const cl_icd_dispatch& driver) {
     // What needs the dynamic linker's lock comes first: a thread inside dlopen may be waiting just below.
     const std::string loader = loader_path(driver);
     prepare_for_faults();
-    HostWatcher::probe_hooks();
+
     static std::once_flag once;
     std::call_once(once, start, loader);
   }
   this_thread.uses_opencl = true;
+  ++checker().threads;
   pthread_setspecific(thread_end, &this_thread);
 }
 

@@ -13,9 +13,7 @@ class Provisional {
 
   // Takes from `found` those that depend on the driver's answer.
   void hold(Findings& found) {
-    const auto depends = [](const rules::Verdict& verdict) {
-      return verdict.rule().needs != rules::Rule::Needs::nothing;
-    };
+    const auto depends = std::mem_fn(&rules::Verdict::awaits_acceptance);
     if (std::ranges::none_of(found, depends)) return;
     position_ = checker().provisional.emplace(checker().provisional.end());
     std::ranges::copy_if(found, std::back_inserter(**position_), depends);

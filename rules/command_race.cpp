@@ -36,7 +36,7 @@ void report_recorded_race(const Access& earlier, const Access& later, const Orig
 }
 
 void check_uninitialized_read(const Command& command, const Model&, Findings& out) {
-  if (command.kind == Command::Kind::map || command.kind == Command::Kind::unmap || command.gated()) return;
+  if (command.maps_or_unmaps() || command.gated()) return;
   for (const Access& access : command.accesses) {
     const Storage& storage = *access.object->storage;
     if (storage.initialized || access.reads != Certainty::certain || !(access.exact || access.object->image)) continue;

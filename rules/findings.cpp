@@ -40,6 +40,11 @@ Verdict& Verdict::missing(std::string what) {
 
 Verdict& Verdict::missing_wait_for(const Command& command) { return missing("a wait for " + call_of(command.origin)); }
 
+Verdict& Verdict::at_once() {
+  at_once_ = true;
+  return *this;
+}
+
 Verdict& Verdict::at_most(Severity severity) {
   finding_.severity = std::min(finding_.severity, severity);
   return *this;

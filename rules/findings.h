@@ -34,6 +34,10 @@ class Verdict {
   Verdict& at_most(Severity severity);
   Verdict& certain_if(bool certain) { return certain ? *this : at_most(Severity::warning); }
 
+  // Reported before the driver has accepted the call, which it may not survive or return from.
+  Verdict& at_once();
+  bool awaits_acceptance() const { return !at_once_ && rule_->needs != Rule::Needs::nothing; }
+
   // While a user event holds back one of two commands, the host can still order them: it waits for the other, then
   // sets the event. The verdict is then held until both are free to run, and dropped if `excuse` comes true.
   Verdict& unless_host_orders(const Command& a, const Command& b, std::function<bool()> excuse = {});
@@ -46,6 +50,7 @@ class Verdict {
  private:
   const Rule* rule_;
   report::Finding finding_;
+  bool at_once_ = false;
   std::shared_ptr<const Command> a_;
   std::shared_ptr<const Command> b_;
   std::function<bool()> excuse_;

@@ -74,7 +74,7 @@ void check_host_ptr_contents(const Command& command, const Model& model, Finding
     });
   }
 
-  if (command.kind == Command::Kind::map || command.kind == Command::Kind::unmap) return;
+  if (command.maps_or_unmaps()) return;
   for (const Access& access : command.accesses) {
     const Storage& storage = *access.object->storage;
     const auto* change =
@@ -88,7 +88,7 @@ void check_host_ptr_contents(const Command& command, const Model& model, Finding
 }
 
 void check_writer_overtakes_callback(const Command& command, const Model&, Findings& out) {
-  if (command.kind == Command::Kind::map || command.kind == Command::Kind::unmap) return;
+  if (command.maps_or_unmaps()) return;
   for (const Access& access : command.accesses) {
     for (const model::CallbackReader& reader : access.object->storage->callback_readers) {
       if (!likely(access.writes) || !reader.read->pending() || !access.bytes.overlaps(reader.bytes)) continue;

@@ -56,7 +56,7 @@ void check_map_overlap(const Command& command, const Model&, Findings& out) {
     return !live->unmapped && (live->writable || wanted.writable) && live->bytes.overlaps(wanted.bytes);
   };
   // Behind a user event, the new map may be meant to start after an unmap that is still to come.
-  const bool held_back = std::ranges::any_of(command.predecessors(), &model::Node::gated);
+  const bool held_back = command.will_be_gated();
   if (const MapPtr live = storage.maps.find(wanted.bytes.bounds(), clashes, kSearchLimit); live && !held_back) {
     const Range bytes = wanted.bytes.bounds() - wanted.object->extent.begin;
     out.add(kMapOverlap, command.origin, "the map of {} ({}, bytes {} to {}) overlaps a live map", wanted.object->name,
@@ -66,7 +66,7 @@ void check_map_overlap(const Command& command, const Model&, Findings& out) {
 }
 
 void check_command_on_mapped(const Command& command, const Model&, Findings& out) {
-  if (command.kind == Command::Kind::map || command.kind == Command::Kind::unmap) return;
+  if (command.maps_or_unmaps() || command.kind == Command::Kind::svm_free) return;
   for (const Access& access : command.accesses) {
     if (!is_coherent(*access.object->storage)) check_access(access, out);
   }

@@ -10,9 +10,9 @@ constexpr Rule kSvmNotMapped{"svm-not-mapped", Severity::error,
 constexpr Rule kSvmFreeInUse{"svm-free-in-use", Severity::error,
                              "free a block once, after waiting for its users: clSVMFree does not wait."};
 
-void report_freed(const Storage& storage, const Origin& use, Findings& out) {
-  out.add(kSvmFreeInUse, use, "{} is given {}, which was already freed", use.call, storage.name)
-      .related("freed by", *storage.freed)
+Verdict& report_freed(const Storage& storage, const Origin& free, const Origin& use, Findings& out) {
+  return out.add(kSvmFreeInUse, use, "{} is given {}, which was already freed", use.call, storage.name)
+      .related("freed by", free)
       .related("allocated by", storage.created);
 }
 
@@ -32,13 +32,23 @@ void check_svm_touch(const Touch& touch, const Model& model, Findings& out) {
 }
 
 void check_svm_pointer(std::uintptr_t pointer, const Model& model, const Origin& use, Findings& out) {
-  if (const model::StoragePtr storage = model.freed_svm.find(Range::of(pointer, 1))) report_freed(*storage, use, out);
+  if (const model::StoragePtr storage = model.freed_svm.find(Range::of(pointer, 1)))
+    report_freed(*storage, *storage->freed, use, out);
 }
 
 void check_svm_still_there(const Command& command, const Model&, Findings& out) {
   for (const Access& access : command.accesses) {
     const Storage& storage = *access.object->storage;
-    if (storage.is_svm() && storage.freed) report_freed(storage, command.origin, out);
+    if (!storage.is_svm()) continue;
+    const auto frees_it_first = [&](const Access& other) {
+      return other.command->kind == Command::Kind::svm_free && model::Order::happens_before(*other.command, command);
+    };
+    if (storage.freed) {
+      report_freed(storage, *storage.freed, command.origin, out).at_once();
+    } else if (const Access* free =
+                   command.will_be_gated() ? storage.log.find(access.bytes.bounds(), frees_it_first) : nullptr) {
+      report_freed(storage, free->command->origin, command.origin, out);
+    }
   }
 }
 

@@ -18,7 +18,9 @@ constexpr Rule kHang{"hang", Severity::warning, ""};
 
 const Model::CrossQueueWait* unflushed_behind(const model::Nodes& awaited, const Model& model) {
   for (const Model::CrossQueueWait& wait : model.cross_queue_waits) {
-    const auto needs_it = [&](const model::NodePtr& node) { return model::Order::happens_before(*wait.waiter, *node); };
+    const auto needs_it = [&](const model::NodePtr& node) {
+      return node == wait.waiter || (wait.waiter->id() != 0 && model::Order::happens_before(*wait.waiter, *node));
+    };
     if (wait.unflushed() && std::ranges::any_of(awaited, needs_it)) return &wait;
   }
   return nullptr;
@@ -46,7 +48,8 @@ void check_flushed(const model::Nodes& awaited, const Model& model, const Origin
           queue)
       .related("not flushed since", stuck->awaited->origin)
       .related("awaited by", stuck->waiter->origin)
-      .missing(fmt::format("clFlush on queue {}", queue));
+      .missing(fmt::format("clFlush on queue {}", queue))
+      .at_once();
 }
 
 void check_polled_touch(const Touch& touch, const Model& model, Findings& out) {

@@ -91,14 +91,24 @@ struct Callback {
   model::Origin registered;
   std::shared_ptr<model::Event> event;
   const cl_icd_dispatch& next;
+
+  // PoCL passes the status that was asked for, also for a command that has failed. Others must not be asked:
+  // rusticl holds the event's lock during the callback.
+  bool status_may_hide_failure = false;
+
+  void end() const {
+    --checker().callbacks;
+    checker().transact([&](Findings&) {
+      if (event) --event->loans;
+    });
+  }
 };
 
 void run_callback(cl_event handle, cl_int status, void* erased) {
   const std::unique_ptr<Callback> callback(static_cast<Callback*>(erased));
   const model::Event* const event = callback->event.get();
   cl_int actual = status;
-  if (event && status == CL_COMPLETE) {
-    // PoCL passes the status that was asked for, also when the command has failed.
+  if (callback->status_may_hide_failure && status == CL_COMPLETE) {
     const Call own("clGetEventInfo", callback->next, nullptr);
     actual = std::min(
         status, query<cl_int>(driver().clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS).value_or(status));
@@ -112,26 +122,25 @@ void run_callback(cl_event handle, cl_int status, void* erased) {
     if (actual == CL_RUNNING) checker().complete(model::Nodes(event->command->predecessors()), out);
   });
   callback->notify(handle, status, callback->data);
-  checker().transact([&](Findings&) {
-    if (callback->event) --callback->event->loans;
-  });
+  callback->end();
 }
 
 cl_int set_event_callback(cl_event handle, cl_int trigger, Notify notify, void* data) {
   if (!notify) return driver().clSetEventCallback(handle, trigger, notify, data);
   auto* const callback = new Callback{notify, data, this_origin(), nullptr, driver()};
+  ++checker().callbacks;
   checker().transact([&](Findings& out) {
     callback->event = live(checker().model.events, handle, callback->registered, out);
     if (!callback->event) return;
     ++callback->event->loans;
+    if (const auto& queue = callback->event->queue)
+      callback->status_may_hide_failure = checker().traits_of(queue->context).is_pocl;
     if (trigger == CL_COMPLETE && callback->event->command)
       checker().model.note_callback(callback->event->command, callback->registered);
   });
   const cl_int result = driver().clSetEventCallback(handle, trigger, run_callback, callback);
   if (result != CL_SUCCESS) {
-    checker().transact([&](Findings&) {
-      if (callback->event) --callback->event->loans;
-    });
+    callback->end();
     delete callback;
   }
   return result;

@@ -208,6 +208,7 @@ cl_int launch_native(cl_command_queue queue, void (*function)(void*), void* argu
                                           done);
   }
   Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::kernel);
+  enqueue.command()->runs_host_code = true;
   const NativePrefix prefix{function, new model::CommandPtr(enqueue.command()), arguments != nullptr};
   std::vector<char> block(sizeof prefix + size);
   set_answer(block.data(), prefix);

@@ -44,7 +44,7 @@ void keep_for(cl_mem object, const std::shared_ptr<watch::SharedPages>& pages) {
 }
 
 // On a CPU driver, gives a large buffer memory that can be mapped twice, so that its views need no copy.
-cl_mem make_on_shared_pages(const Wish& wish, const MakeObject& make) {
+cl_mem make_on_shared_pages(const Wish& wish, const Traits& traits, const MakeObject& make) {
   constexpr cl_mem_flags kKnown = kHostFlags | CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY |
                                   CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
   const bool consistent = (wish.host != nullptr) == ((wish.flags & CL_MEM_COPY_HOST_PTR) != 0);
@@ -55,14 +55,17 @@ cl_mem make_on_shared_pages(const Wish& wish, const MakeObject& make) {
   const auto pages = watch::SharedPages::make(wish.size);
   if (!pages) return nullptr;
   void* const memory = watch::pointer(pages->range().begin);
+  // PoCL turns no flags at all into CL_MEM_READ_WRITE, and says so when asked.
+  const cl_mem_flags flags =
+      (wish.flags == 0 && traits.is_pocl ? CL_MEM_READ_WRITE : wish.flags & ~kHostFlags) | CL_MEM_USE_HOST_PTR;
   // The source is read only once the driver has shown that it takes the size, and before it may copy the memory.
   if (wish.host) {
-    cl_mem probe = make((wish.flags & ~kHostFlags) | CL_MEM_USE_HOST_PTR, memory, nullptr);
+    cl_mem probe = make(flags, memory, nullptr);
     if (!probe) return nullptr;
     driver().clReleaseMemObject(probe);
     std::memcpy(memory, wish.host, wish.size);
   }
-  cl_mem made = make((wish.flags & ~kHostFlags) | CL_MEM_USE_HOST_PTR, memory, nullptr);
+  cl_mem made = make(flags, memory, nullptr);
   if (made) keep_for(made, pages);
   return made;
 }
@@ -93,10 +96,11 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
   Checker& state = checker();
   Provisional provisional;
   StorageWatcher::Backing backing;
+  Traits traits;
   bool may_replace = false;
   state.transact([&](Findings& out) {
     state.watcher.calling(origin, this_call().stack_pointer(), out);
-    const Traits traits = state.traits_of(wish.context);
+    traits = state.traits_of(wish.context);
     may_replace = traits.shares_host_memory && state.watcher.enabled() && watch::SharedPages::alive() < kMostReplaced;
     if (wish.parent) live(state.model.objects, wish.parent, origin, out);
     if (wish.uses_host() || wish.copies_host()) {
@@ -112,7 +116,7 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
   });
 
   cl_int result = CL_SUCCESS;
-  cl_mem made = may_replace ? make_on_shared_pages(wish, make) : nullptr;
+  cl_mem made = may_replace ? make_on_shared_pages(wish, traits, make) : nullptr;
   const bool replaced = made != nullptr;
   if (!made) made = make(wish.flags, backing.twin ? watch::pointer(host.begin + backing.offset) : wish.host, &result);
   if (made && backing.twin) keep_for(made, backing.twin);

@@ -67,16 +67,18 @@ struct Freeing {
 cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers, FreeCallback callback, void* data,
                   cl_uint count, const cl_event* waits, cl_event* done) {
   const std::vector listed(pointers, pointers + (pointers && !callback ? pointer_count : 0));
-  std::vector<model::ObjectPtr> blocks;
-  Enqueue enqueue(queue, {count, waits, done});
+
+  Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::svm_free);
   auto* const freeing = callback ? new Freeing{callback, data, enqueue.command()} : nullptr;
   const cl_int result = enqueue.run(
       [&](Request& request) {
         for (const void* pointer : listed) {
           const model::ObjectPtr block = request.model.svm_blocks.find(pointer);
           if (!block) rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
+          if (!block) continue;
+          request.whole(block, model::Certainty::unknown, model::Certainty::no);
           // The driver may free it before this call returns.
-          if (block) checker().watcher.svm_ending(*blocks.emplace_back(block)->storage);
+          checker().watcher.svm_ending(*block->storage);
         }
       },
       [&](Events e) {
@@ -85,10 +87,9 @@ cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers
       },
       [&](Findings& out) {
         const model::Command& command = *enqueue.command();
-        for (const model::ObjectPtr& block : blocks) {
-          rules::check_svm_free(*block, &command, command.origin, out);
-          if (!block->storage->freed) checker().model.svm_freed(block, command.origin);
-        }
+        for (const model::Access& access : command.accesses)
+          rules::check_svm_free(*access.object, &command, command.origin, out);
+        checker().model.free_svm_unless_gated(command);
       });
   if (result != CL_SUCCESS) delete freeing;
   return result;

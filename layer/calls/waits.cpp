@@ -32,8 +32,9 @@ cl_int finish(cl_command_queue handle) {
     const auto queue = live(checker().model.queues, handle, origin, out);
     if (!queue) return;
     awaited = queue->lane.frontier;
-    const bool all_flushed = std::exchange(queue->flushed_through, queue->lane.last) == queue->lane.last;
-    needs_marker = all_flushed && std::ranges::any_of(awaited, &model::Node::pending) &&
+    queue->flushed_through = queue->lane.last;
+    check_flushed_before(awaited, origin, out);
+    needs_marker = std::ranges::any_of(awaited, &model::Node::pending) &&
                    checker().traits_of(queue->context).finish_may_return_early;
   });
   const Blocked blocked(awaited);
@@ -68,6 +69,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* handles) {
       if (event && event->queue) event->queue->flushed_through = event->queue->lane.last;
       if (event && event->command) awaited.push_back(node = event->command);
     }
+    check_flushed_before(awaited, origin, out);
   });
   const Blocked blocked(awaited);
   const cl_int status = driver().clWaitForEvents(count, handles);

@@ -67,7 +67,7 @@ void* wrapper_for(const Lookup& lookup) {
 void* stand_in(const char* name, void* real, cl_platform_id platform) {
   if (!real || is_ours(real) || is_harmless(name)) return real;
   // For the functions of the dispatch table, loaders answer with their own entry points, which a layer sees anyway.
-  if (const Export known = find_export(name); known.name) return known.real == real ? known.entry : real;
+  if (exported_entry(name)) return in_front_of(real, name);
   const Lookup lookup{name, real, platform};
   if (void* wrapper = wrapper_for(lookup)) return wrapper;
   if (void* wrapper = wrap<kUnmodelled, 96>(lookup)) return wrapper;

@@ -25,7 +25,7 @@ struct Allocator {
   void* (*malloc)(std::size_t) = first_malloc;
   void (*free)(void*) = first_free;
   std::size_t (*usable_size)(void*) = nullptr;
-  bool tracked = false;
+  bool tracked = false;  // stays false unless the program's calls reach these hooks
   bool is_glibc = false;
 };
 
@@ -78,11 +78,28 @@ inline std::size_t ending(void* block, Ending how) {
   return bytes.size() >= watch::HeapBlocks::kSmallest ? blocks.remove(bytes.begin) : 0;
 }
 
+// Nearly every free. glibc keeps a chunk's size, with three flags, in the word before the block.
+inline bool is_small_and_unwatched(void* block) {
+  if (!next.is_glibc) return false;
+  const std::size_t size = static_cast<const std::size_t*>(block)[-1];
+  return size < watch::HeapBlocks::kSmallest &&
+         !program_memory.may_overlap_small(reinterpret_cast<std::uintptr_t>(block), size);
+}
+
+[[gnu::noinline]] void free_known(void* block) {
+  ending(block, Ending::free);
+  next.free(block);
+}
+
+[[gnu::noinline]] void* malloc_known(std::size_t size) {
+  find_allocator();
+  return gets_own_pages(size) ? own_pages(size) : known(next.malloc(size), size);
+}
+
 }  // namespace
 
 HeapHooks heap_hooks() {
-  static const bool in_front = is_hooked("malloc") && is_hooked("free");
-  if (!in_front || !next.tracked) return HeapHooks::absent;
+  if (!next.tracked) return HeapHooks::absent;
   return next.is_glibc ? HeapHooks::complete : HeapHooks::partial;
 }
 
@@ -101,15 +118,13 @@ Range with_own_padding(Range block) {
 using namespace clsan::layer;
 
 CLSAN_HOOK void* malloc(std::size_t size) noexcept {
-  if (size < clsan::watch::HeapBlocks::kSmallest) [[likely]] {
-    return next.malloc(size);
-  }
-  if (next.malloc == first_malloc) find_allocator();
-  return gets_own_pages(size) ? own_pages(size) : known(next.malloc(size), size);
+  return size < clsan::watch::HeapBlocks::kSmallest ? next.malloc(size) : malloc_known(size);
 }
 
 CLSAN_HOOK void free(void* block) noexcept {
-  if (block && next.tracked) ending(block, Ending::free);
+  if (block && next.tracked && !is_small_and_unwatched(block)) [[unlikely]] {
+    return free_known(block);
+  }
   next.free(block);
 }
 

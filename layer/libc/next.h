@@ -38,8 +38,4 @@ inline const void* module_of(const void* address) {
 
 inline bool is_ours(const void* address) { return module_of(address) == module_of(reinterpret_cast<void*>(&is_ours)); }
 
-// Whether the program's calls to `name` reach clsan first: they do if it is preloaded and the program has no such
-// function of its own.
-inline bool is_hooked(const char* name) { return is_ours(real_dlsym()(RTLD_DEFAULT, name)); }
-
 }  // namespace clsan::layer

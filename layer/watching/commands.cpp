@@ -10,13 +10,8 @@ using model::Command;
 
 constexpr std::size_t kMaxPolledResults = 8;
 
-bool hands_over(const Command& command) {
-  return command.kind == Command::Kind::map || command.kind == Command::Kind::unmap;
-}
-
-bool is_svm_kernel(const Command& command) {
-  return command.kind == Command::Kind::kernel &&
-         std::ranges::any_of(command.accesses, [](const auto& access) { return access.object->storage->is_svm(); });
+bool uses_svm(const Command& command) {
+  return std::ranges::any_of(command.accesses, [](const auto& access) { return access.object->storage->is_svm(); });
 }
 
 }  // namespace
@@ -31,9 +26,9 @@ Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer
   if (!equipment_.options.watch_host) return redirection;
   for (const model::Access& access : command.accesses) {
     storages_.hold(command, access);
-    if (!hands_over(command)) maps_.flush_views_of(access);
+    if (!command.maps_or_unmaps()) maps_.flush_views_of(access);
   }
-  svm_kernels_ += is_svm_kernel(command);
+  svm_commands_ += uses_svm(command);
   if (command.kind == Command::Kind::kernel) check_copied_sources(command, out);
 
   for (std::size_t index = 0; index < command.host.size(); ++index) {
@@ -57,7 +52,7 @@ Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer
     redirection.wants_event = !command.blocking && command.map->object->storage->host == 0;
   } else if (command.map) {
     const model::Map& map = *command.map;
-    const bool gated = std::ranges::any_of(command.predecessors(), &model::Node::gated);
+    const bool gated = command.will_be_gated();
     if (!gated && !map.view.empty()) transfers_.open(map.view);
     redirection.offsets[0] = maps_.unmapping(map, command, gated, out) + map.object->storage->driver_offset;
   }
@@ -101,6 +96,11 @@ void HostWatcher::accepted(Command& command, std::uintptr_t stack_pointer) {
 }
 
 void HostWatcher::close_map(const model::Map& map) {
+  // The driver may free its own memory with the program's free().
+  if (map.view.empty() && map.object->storage->host == 0) {
+    transfers_.open(map.host.bounds());
+    model_.forget_host_accesses(map.host.bounds());
+  }
   maps_.unmapped(map);
   if (!model_.polled_results.empty()) forget_polled();
 }
@@ -108,10 +108,10 @@ void HostWatcher::close_map(const model::Map& map) {
 void HostWatcher::ended(Command& command, bool ran, Findings& out) {
   const model::Origin noticed = this_thread.call ? this_call().known_origin() : model::Origin{};
   transfers_.ended(command, noticed, out);
-  svm_kernels_ -= is_svm_kernel(command);
+  svm_commands_ -= uses_svm(command);
   for (const model::Access& access : command.accesses) {
-    storages_.release(*access.object->storage);
-    if (ran && !hands_over(command) && access.writes != model::Certainty::no) maps_.refresh_views_of(access);
+    storages_.release(command, access);
+    if (ran && !command.maps_or_unmaps() && access.writes != model::Certainty::no) maps_.refresh_views_of(access);
   }
   if (command.host.empty()) return;
   for (const model::Access& access : command.host) {

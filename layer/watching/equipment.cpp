@@ -19,7 +19,8 @@ struct Excuse {
 constexpr Excuse kExcuses[] = {
     {"pending reads watched only in part, because they are small, strided, on a stack or in use by the driver",
      "none needed: watchpoints cover their first, middle and last word"},
-    {"pending reads with bytes that neither a guard nor a watchpoint covers", "enable watchpoints"},
+    {"pending reads with bytes that neither a guard nor a watchpoint covers",
+     "a thread has four watchpoints: keep fewer small reads pending at once"},
     {"sources of pending writes that could be neither guarded nor summed", ""},
     {"maps left at the driver's address, because they are too large to copy or their layout is unknown", ""},
     {"host pointers and SVM blocks that are not guarded while commands use them",
@@ -137,6 +138,7 @@ void Equipment::summarise(report::Summary& summary) const {
   add("watchpoints", watchpoints.problem());
   add("heap hooks", heap_hooks() == HeapHooks::absent ? heap_problem() : nullptr);
   add("checksums", nullptr);
+  if (heap_hooks() == HeapHooks::partial) add("hooks on operator delete and munmap", heap_problem());
   for (std::size_t reason = 0; reason < unwatched_.size(); ++reason) {
     if (unwatched_[reason] == 0) continue;
     const bool wants_watchpoints = reason == static_cast<std::size_t>(Unwatched::read_without_watchpoints);

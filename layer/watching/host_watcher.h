@@ -31,9 +31,6 @@ class HostWatcher {
  public:
   HostWatcher(model::Model& model, const report::Options& options) : equipment_(model, options) {}
 
-  // Asks the dynamic linker what it must, while no lock is held.
-  static void probe_hooks() { heap_hooks(); }
-
   bool enabled() const { return equipment_.enabled(); }
   Equipment& equipment() { return equipment_; }
 
@@ -104,7 +101,7 @@ class HostWatcher {
   std::unordered_map<const model::Storage*, CopiedSource> copied_sources_;
   std::deque<watch::FilterEntry> polled_;
   std::vector<std::pair<Footprint, bool>> changed_in_views_;
-  std::size_t svm_kernels_ = 0;
+  std::size_t svm_commands_ = 0;
   unsigned ignored_traps_ = 0;
 };
 

@@ -3,6 +3,7 @@
 namespace clsan::layer {
 namespace {
 
+constexpr std::size_t kLeastMargin = 64 << 10;
 constexpr std::size_t kMaxWarm = 64;
 constexpr std::size_t kMaxWarmBytes = 20 << 20;
 constexpr std::size_t kMaxCold = 2048;
@@ -50,7 +51,8 @@ void MapWatcher::mapped(const model::MapPtr& map, std::uint32_t site) {
   auto permit = equipment_.permit();
   if (!permit) return;
   const Range in_storage = map->bytes.bounds();
-  const watch::View::Shape shape{map->host, in_storage.begin, map->object->storage->size - in_storage.end};
+  // An index that is meant for the whole object can reach its length past the end of the map.
+  const watch::View::Shape shape{map->host, in_storage.begin, std::max(map->object->storage->size, kLeastMargin)};
   std::unique_ptr<Entry> entry = take_for_reuse(shape, site);
   if (!entry) {
     entry = std::make_unique<Entry>();

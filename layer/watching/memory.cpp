@@ -67,6 +67,8 @@ void HostWatcher::object_released(const model::MemObject& object) {
 
 void HostWatcher::svm_ending(const model::Storage& storage) {
   transfers_.open(storage.host_range());
+  // The driver frees it with the program's free(), and the rule on SVM has had its say.
+  model_.forget_host_accesses(storage.host_range());
   storages_.memory_ending(storage.host_range(), false);
 }
 

@@ -15,6 +15,11 @@ constexpr std::size_t kLargestTwin = 256 << 20;
 constexpr std::size_t kLargestSummed = 64 << 10;
 constexpr std::size_t kMaxPlannedMaps = 256;
 
+// SVM has one address for both sides, so there is nothing for a map or unmap to copy to it or from it.
+bool visits_memory(const Command& command, const Storage& storage) {
+  return !storage.is_svm() || !command.maps_or_unmaps();
+}
+
 bool has_open_map(const Storage& storage) {
   return storage.maps.find({0, storage.size}, [](const model::MapPtr& map) { return map->open_to_host(); }) != nullptr;
 }
@@ -111,15 +116,16 @@ void StorageWatcher::hold(const Command& command, const model::Access& access) {
   Entry* entry = entry_of(*access.object->storage);
   if (!entry) return;
   Storage& storage = *entry->storage;
-  const bool hands_over = command.kind == Command::Kind::map || command.kind == Command::Kind::unmap;
+  const bool hands_over = command.maps_or_unmaps();
   if (entry->checksum && likely(access.reads) && !hands_over) {
     const auto now = watch::checksum(storage.host_range());
     if (now != entry->checksum) storage.host_copy->changed_on_host({{0, storage.size}, {}, false});
     entry->checksum = now;
   }
   if (access.writes != model::Certainty::no || hands_over) entry->checksum.reset();
-  ++entry->holds;
   entry->opened = false;
+  if (!visits_memory(command, storage)) return;
+  ++entry->holds;
   if (!entry->twinned && entry->guard) entry->guard->apply(Protection::open);
 }
 
@@ -138,6 +144,11 @@ std::uintptr_t StorageWatcher::hold_host(const model::HostAccess& access, std::v
     if (entry.guard) entry.guard->apply(Protection::open);
   });
   return offset;
+}
+
+void StorageWatcher::release(const Command& command, const model::Access& access) {
+  const Storage& storage = *access.object->storage;
+  visits_memory(command, storage) ? release(storage) : changed(storage);
 }
 
 void StorageWatcher::release(const Storage& storage) {

@@ -31,10 +31,11 @@ class StorageWatcher {
 
   // From before a command reaches the driver until it is complete or refused.
   void hold(const model::Command& command, const model::Access& access);
-  void release(const model::Storage& storage);
+  void release(const model::Command& command, const model::Access& access);
 
   // The same for the host side of a transfer. Returns the offset to the driver's address.
   std::uintptr_t hold_host(const model::HostAccess& access, std::vector<model::StoragePtr>& held);
+  void release(const model::Storage& storage);
 
   // Asks for the guards to be brought in step with the model at the next settle().
   void changed(const model::Storage& storage);

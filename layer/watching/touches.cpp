@@ -60,8 +60,8 @@ bool HostWatcher::hit(const Hit& hit, Findings& out) {
   if (!forbids(byte, hit.fault.store)) return false;
 
   // A driver may visit memory that it was given at any time, and a kernel reach SVM that it did not declare.
-  const bool by_kernel = svm_kernels_ > 0 && !hit.thread_uses_opencl && model_.svm_at(byte.begin);
-  if ((hit.inside_driver || by_kernel) && storages_.forbids(byte, hit.fault.store)) {
+  const bool by_command = svm_commands_ > 0 && !hit.thread_uses_opencl && model_.svm_at(byte.begin);
+  if ((hit.inside_driver || by_command) && storages_.forbids(byte, hit.fault.store)) {
     storages_.open(byte, true);
     return true;
   }

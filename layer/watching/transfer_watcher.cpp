@@ -55,7 +55,10 @@ bool TransferWatcher::follow_or_open_routes(Transfer& transfer, std::vector<mode
   const auto holds_it = [&](const auto& route) {
     return route->detour->guarding() && route->detour->bytes().covers(bytes);
   };
-  if (auto route = routes_.find(bytes.bounds(), holds_it)) {
+  // The program's code can change the source before such a write starts, and does so at its own address.
+  const bool host_may_intervene =
+      !transfer.fills() && (transfer.command.will_be_gated() || equipment_.model.pending_host_code > 0);
+  if (auto route = host_may_intervene ? nullptr : routes_.find(bytes.bounds(), holds_it)) {
     join(transfer, std::move(route));
     return true;
   }
@@ -129,7 +132,9 @@ void TransferWatcher::accepted(const Command& command, std::uintptr_t stack_poin
                model::Order::happens_before(earlier->command, command);
       });
     }
-    if (command.blocking || !equipment_.enabled()) return;
+    const Range block = transfer.access.block;
+    const bool overflows = !block.empty() && !block.contains(transfer.access.bytes.bounds());
+    if (command.blocking || overflows || !equipment_.enabled()) return;
     transfer.frame = equipment_.follow_frame(transfer.access.bytes.bounds());
     if (transfer.fills()) {
       watch_read(transfer, guarded);

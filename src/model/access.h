@@ -50,6 +50,13 @@ class AccessLog {
         range, [&](const Access* access) { return accept(*access); }, kSearchLimit);
   }
 
+  template <class Accept>
+  void forget_all(Range range, Accept accept) {
+    for (const RangeIndex<Access*>* index : {&readers_, &writers_}) {
+      while (Access* access = index->find(range, [&](const Access* each) { return accept(*each); })) forget(*access);
+    }
+  }
+
   // A logged access that conflicts with `access` and is not ordered before it.
   const Access* find_race(const Access& access) const;
 

@@ -21,10 +21,11 @@ struct HostAccess : Access {
 
 // Every enqueue, whatever its API.
 struct Command : Node, std::enable_shared_from_this<Command> {
-  enum class Kind : std::uint8_t { other, transfer, map, unmap, kernel, migration, user_event };
+  enum class Kind : std::uint8_t { other, transfer, map, unmap, kernel, migration, svm_free, user_event };
 
   Kind kind = Kind::other;
   bool blocking = false;
+  bool runs_host_code = false;
   bool in_place = false;       // a transfer between an object and its own host pointer, byte for byte
   const char* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
   Origin origin;
@@ -33,6 +34,8 @@ struct Command : Node, std::enable_shared_from_this<Command> {
   std::vector<HostAccess> host;
   std::shared_ptr<Map> map;  // the one that it makes or ends
   std::weak_ptr<Event> event;
+
+  bool maps_or_unmaps() const { return kind == Kind::map || kind == Kind::unmap; }
 };
 
 using CommandPtr = std::shared_ptr<Command>;

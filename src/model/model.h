@@ -41,6 +41,9 @@ class Model {
   std::vector<CrossQueueWait> cross_queue_waits;
   std::vector<PolledResult> polled_results;
 
+  // Commands that run code of the program's: native kernels.
+  std::size_t pending_host_code = 0;
+
   // False once the program has done something unseen that can order commands or write memory.
   bool complete_picture = true;
 
@@ -64,6 +67,7 @@ class Model {
   ObjectPtr add_svm(Range bytes, Storage::Kind kind, const Origin& origin);
   ObjectPtr svm_at(std::uintptr_t address) const;
   void svm_freed(const ObjectPtr& block, const Origin& origin);
+  void free_svm_unless_gated(const Command& command);
 
   void add_copied_source(Storage& storage, Range bytes, std::uint64_t checksum);
   void forget_copied_source(Storage& storage);
@@ -71,6 +75,7 @@ class Model {
 
   // The program's memory was freed, or its stack frame ended.
   void host_memory_gone(Range bytes, const Origin& origin);
+  void forget_host_accesses(Range bytes);
   void host_stored(const Touch& touch);
 
   // The oldest live map with this pointer that `accept` takes.

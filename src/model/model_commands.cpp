@@ -42,20 +42,21 @@ void Model::place(Command& command, Fence fence, const Nodes& waits) {
   for (Access& access : command.accesses) access.command = &command;
   for (Access& access : command.host) access.command = &command;
   if (command.blocking) queue.flushed_through = queue.lane.last;
+
+  for (const NodePtr& node : command.predecessors()) {
+    Command& earlier = as_command(node);
+    if (!earlier.queue || earlier.queue == command.queue) continue;
+    std::erase_if(cross_queue_waits, [](const CrossQueueWait& wait) { return !wait.unflushed(); });
+    const CrossQueueWait wait{earlier.shared_from_this(), command.shared_from_this()};
+    if (wait.unflushed() && cross_queue_waits.size() < kMaxCrossQueueWaits) cross_queue_waits.push_back(wait);
+  }
 }
 
 void Model::admit(const CommandPtr& command) {
   order.add(command, command->queue->lane);
   command->in_place = is_in_place(*command);
+  pending_host_code += command->runs_host_code;
   if (command->blocking) command->queue->flushed_through = command->id();
-
-  for (const NodePtr& node : command->predecessors()) {
-    Command& earlier = as_command(node);
-    if (!earlier.queue || earlier.queue == command->queue) continue;
-    std::erase_if(cross_queue_waits, [](const CrossQueueWait& wait) { return !wait.unflushed(); });
-    const CrossQueueWait wait{earlier.shared_from_this(), command};
-    if (wait.unflushed() && cross_queue_waits.size() < kMaxCrossQueueWaits) cross_queue_waits.push_back(wait);
-  }
 }
 
 void Model::record(const CommandPtr& command) {
@@ -149,6 +150,7 @@ void Model::excuse(Command& command) {
 }
 
 void Model::retire(Command& command) {
+  pending_host_code -= command.runs_host_code;
   if (command.in_place) {
     Storage& storage = *command.accesses[0].object->storage;
     std::erase(storage.in_place_transfers, &command);

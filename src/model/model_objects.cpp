@@ -115,9 +115,7 @@ void Model::object_destroyed(MemObject& object) {
   Storage& storage = *object.storage;
   const bool owns_storage = storage.is_svm() || object.name == storage.name;
   const auto through_it = [&](const Access& access) { return access.object.get() == &object || !storage.is_svm(); };
-  while (const Access* access = owns_storage ? storage.log.find(object.extent, through_it) : nullptr) {
-    storage.log.forget(const_cast<Access&>(*access));
-  }
+  if (owns_storage) storage.log.forget_all(object.extent, through_it);
 }
 
 ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin) {
@@ -153,6 +151,13 @@ void Model::svm_freed(const ObjectPtr& block, const Origin& origin) {
   if (svm_blocks.find(handle) == block) svm_blocks.remove(handle);
 }
 
+void Model::free_svm_unless_gated(const Command& command) {
+  if (command.kind != Command::Kind::svm_free || command.gated()) return;
+  for (const Access& access : command.accesses) {
+    if (!access.object->storage->freed) svm_freed(access.object, command.origin);
+  }
+}
+
 void Model::index_host_storage(const StoragePtr& storage) {
   storage->position = host_storages.insert(storage->host_range(), storage);
 }
@@ -181,10 +186,13 @@ void Model::host_memory_gone(Range bytes, const Origin& origin) {
     unindex_host_storage(*storage);
     storage->freed = origin;
   }
-  const auto within = [&](const Access& access) { return access.bytes.overlaps(bytes); };
-  while (const Access* access = host_accesses.find(bytes, within)) host_accesses.forget(const_cast<Access&>(*access));
+  forget_host_accesses(bytes);
   forget_copied_sources(bytes);
   std::erase_if(polled_results, [&](const PolledResult& result) { return result.bytes.overlaps(bytes); });
+}
+
+void Model::forget_host_accesses(Range bytes) {
+  host_accesses.forget_all(bytes, [&](const Access& access) { return access.bytes.overlaps(bytes); });
 }
 
 void Model::host_stored(const Touch& touch) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <list>
@@ -44,6 +45,9 @@ class Node {
 
   // It waits, at any distance, for a user event that is not set yet.
   bool gated() const { return closed_inputs_ > 0; }
+
+  // The same, for a node that is placed and not yet added.
+  bool will_be_gated() const { return std::ranges::any_of(predecessors_, &Node::gated); }
 
   // Something that clsan cannot see may order it.
   bool uncertain() const { return uncertain_; }

@@ -10,6 +10,11 @@
 namespace clsan::report {
 namespace {
 
+// A '#' within a word, as in {lambda()#1}, starts no comment.
+std::string_view without_comment(std::string_view line) {
+  return line.starts_with('#') ? "" : line.substr(0, std::min(line.find(" #"), line.find("\t#")));
+}
+
 using Field = Suppression::Field;
 
 constexpr std::array<std::pair<std::string_view, Field>, 3> kPrefixes{
@@ -75,9 +80,9 @@ std::vector<Suppression> read_suppressions(std::span<const std::string> paths,
     std::string_view rest = *text;
     for (int line = 1; !rest.empty(); ++line) {
       const std::size_t length = std::min(rest.find('\n'), rest.size() - 1) + 1;
-      Suppression suppression{path, line, std::string(trimmed(rest.substr(0, length)))};
+      Suppression suppression{path, line, std::string(trimmed(without_comment(rest.substr(0, length))))};
       rest.remove_prefix(length);
-      if (suppression.pattern.empty() || suppression.pattern.starts_with('#')) continue;
+      if (suppression.pattern.empty()) continue;
       cause = interpret(suppression, rule_names);
       if (cause.empty())
         suppressions.push_back(std::move(suppression));

@@ -28,6 +28,11 @@ class PageFilter {
     return false;
   }
 
+  // For less than a page that is not part of any range of megabytes.
+  bool may_overlap_small(std::uintptr_t begin, std::size_t size) const {
+    return counted(pages_, begin / kPage) || counted(pages_, (begin + size) / kPage);
+  }
+
  private:
   static constexpr std::size_t kPage = 4096;
   static constexpr std::size_t kChunk = 1 << 20;

@@ -31,7 +31,7 @@ struct ProgramActions {
 
 std::array<ProgramActions, kSignals.size()> program_actions;
 FaultHandlers handlers;
-bool hooked = false;
+std::atomic<bool> hooked;
 std::atomic<bool> installed;
 std::atomic<std::uint32_t> lifts;
 
@@ -125,9 +125,11 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 
 }  // namespace
 
-void set_fault_handlers(FaultHandlers chosen, bool sigaction_is_hooked) {
+void set_fault_handlers(FaultHandlers chosen) {
   handlers = chosen;
-  hooked = sigaction_is_hooked;
+  // If this reaches program_sigaction(), the program's calls do too.
+  struct sigaction ignored {};
+  sigaction(SIGSEGV, nullptr, &ignored);
 }
 
 void hold_fault_signals() {
@@ -150,7 +152,8 @@ void hold_fault_signals() {
 void note_guard_lifted() { ++lifts; }
 
 bool program_sigaction(int signal, const struct sigaction* action, struct sigaction* old) {
-  if (!installed || !hooked || (signal != SIGSEGV && signal != SIGTRAP)) return false;
+  hooked = true;
+  if (!installed || (signal != SIGSEGV && signal != SIGTRAP)) return false;
   struct sigaction& believed = program_actions[index_of(signal)].top();
   const struct sigaction previous = believed;
   if (action) believed = *action;

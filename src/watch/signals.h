@@ -23,8 +23,7 @@ struct FaultHandlers {
   void (*before_passing_on)();
 };
 
-// `hooked`: the program's sigaction calls go through program_sigaction().
-void set_fault_handlers(FaultHandlers handlers, bool hooked);
+void set_fault_handlers(FaultHandlers handlers);
 
 // Call before arming anything. Takes SIGSEGV and SIGTRAP, or takes them back from a handler installed since.
 void hold_fault_signals();

@@ -1,6 +1,7 @@
 #include "watch/watchpoints.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/auxv.h>
@@ -9,8 +10,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
+#include <array>
 #include <cerrno>
-#include <cstring>
 
 #include "arch/machine.h"
 #include "watch/signals.h"
@@ -139,10 +140,10 @@ bool Watchpoints::loads_exactly(std::uintptr_t pc) {
   void* const place = reinterpret_cast<void*>(pc);
   const void* const module = module_of(place);
   if (module == reinterpret_cast<void*>(getauxval(AT_BASE))) return false;
-  if (module != module_of(reinterpret_cast<void*>(&getauxval))) return true;
-  const void* const function = _Unwind_FindEnclosingFunction(place);
-  return function == reinterpret_cast<void*>(&std::memcpy) || function == reinterpret_cast<void*>(&std::memmove) ||
-         function == reinterpret_cast<void*>(&std::memset);
+  // Looked up in libc itself: the address that the linker gives may be a stub in the executable.
+  static void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+  static const std::array exact{dlsym(libc, "memcpy"), dlsym(libc, "memmove"), dlsym(libc, "memset")};
+  return module != module_of(exact[0]) || std::ranges::count(exact, _Unwind_FindEnclosingFunction(place)) > 0;
 }
 
 void Watchpoints::thread_ended() {
