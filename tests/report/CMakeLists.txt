@@ -8,13 +8,13 @@ target_link_options(report_stripped_plugin PRIVATE -s)
 set_target_properties(report_probe report_plugin report_stripped_plugin PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(report_tests
+add_unit_tests(report_tests SOURCES
   names_test.cpp
   options_test.cpp
   reporter_test.cpp
   stacks_test.cpp
-  suppressions_test.cpp)
-target_link_libraries(report_tests PRIVATE clsan_report GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+  suppressions_test.cpp
+  LIBRARIES clsan_report ${CMAKE_DL_LIBS})
 target_compile_options(report_tests PRIVATE -O2 -g1 -fomit-frame-pointer -fno-optimize-sibling-calls)
 target_compile_definitions(report_tests PRIVATE
   OPTIONS_PAGE="${PROJECT_SOURCE_DIR}/docs/options.md"
@@ -30,5 +30,3 @@ endforeach()
 if(NOT CLSAN_SANITIZE)
   target_sources(report_tests PRIVATE python_test.cpp)
 endif()
-
-gtest_discover_tests(report_tests DISCOVERY_MODE PRE_TEST)
