@@ -14,8 +14,7 @@ void forget_oldest(Findings& out) {
   const model::NodePtr oldest = state.model.order.pending().front();
   const model::Command& command = model::as_command(oldest);
   // Memory cannot be handed back on a guess that the driver is done with it.
-  if (oldest->gated() || command.map || state.private_events.contains(std::static_pointer_cast<model::Command>(oldest)))
-    return;
+  if (oldest->gated() || command.map || command.redirected) return;
   state.excuse({oldest});
   state.watcher.equipment().count(Unwatched::too_many_commands);
   state.complete({oldest}, out);
@@ -51,6 +50,7 @@ void Enqueue::described(Findings& out) {
 
   rules::check_request(*command_, state.model, out);
   redirection_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
+  command_->redirected = redirection_.offsets != decltype(redirection_.offsets){};
   started_ = true;
   if (command_->blocking) check_flushed_before({command_}, this_call().known_origin(), out);
   provisional_.hold(out);

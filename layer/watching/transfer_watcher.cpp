@@ -1,5 +1,7 @@
 #include "layer/watching/transfer_watcher.h"
 
+#include <cstring>
+
 #include "watch/checksum.h"
 #include "watch/signals.h"
 
@@ -9,6 +11,8 @@ namespace {
 using model::Command;
 
 constexpr std::size_t kLargestSummed = 256 << 10;
+constexpr std::size_t kLargestStaged = 256 << 10;
+constexpr std::size_t kMostStaged = 8 << 20;
 
 template <class Parts>
 std::optional<std::uint64_t> checksum_of(const Parts& parts) {
@@ -74,13 +78,39 @@ bool TransferWatcher::follow_or_open_routes(Transfer& transfer, std::vector<mode
   return false;
 }
 
+bool TransferWatcher::driver_has_address(const Footprint& bytes) const {
+  const auto holds = [&](const model::Access& other) {
+    return other.bytes.overlaps(bytes) && !is_staged(*other.command);
+  };
+  return equipment_.model.host_accesses.find(bytes.bounds(), holds, SIZE_MAX) != nullptr;
+}
+
+bool TransferWatcher::is_staged(const Command& command) const {
+  const auto found = transfers_.find(&command);
+  return found != transfers_.end() && found->second.staged;
+}
+
+// Uploading an array and downloading the result into it is common. If the driver writes from a copy, the read can
+// be guarded from its start.
+void TransferWatcher::stage(Transfer& write) {
+  const Footprint& bytes = write.access.bytes;
+  const Command& command = write.command;
+  if (!bytes.contiguous() || bytes.size() > kLargestStaged || watch::pages_inside(bytes.bounds()).empty() ||
+      staged_bytes_ + bytes.size() > kMostStaged || command.host.size() != 1 || command.will_be_gated() ||
+      command.uncertain() || equipment_.model.pending_host_code > 0 || driver_has_address(bytes)) {
+    return;
+  }
+  std::unique_ptr<char[]> copy(new char[bytes.size()]);
+  watch::hold_fault_signals();
+  if (!watch::survive_faults([&] { std::memcpy(copy.get(), watch::pointer(bytes.start()), bytes.size()); })) return;
+  write.staged = std::move(copy);
+  staged_bytes_ += bytes.size();
+}
+
 void TransferWatcher::make_route(Transfer& read, std::uintptr_t stack_pointer) {
   const Footprint& bytes = read.access.bytes;
   if (bytes.row(0).size() < watch::kPageSize) return;
-  // The driver has the program's address for those.
-  if (equipment_.model.host_accesses.find(bytes.bounds(),
-                                          [&](const auto& other) { return other.bytes.overlaps(bytes); }))
-    return;
+  if (driver_has_address(bytes)) return;
   std::vector<Range> pages = equipment_.guardable_pages(bytes, read.access.block, stack_pointer);
   auto permit = pages.empty() ? nullptr : equipment_.permit();
   if (!permit) return;
@@ -109,9 +139,10 @@ std::uintptr_t TransferWatcher::starting(const Command& command, const model::Ho
     }
     while (const auto guard = source_guards_.find(bounds)) lift(*guard);
   }
-  if (!follow_or_open_routes(transfer, must_land) && watched && transfer.fills() && memory == Memory::plain) {
-    make_route(transfer, stack_pointer);
+  if (!follow_or_open_routes(transfer, must_land) && watched && memory == Memory::plain) {
+    transfer.fills() ? make_route(transfer, stack_pointer) : stage(transfer);
   }
+  if (transfer.staged) return reinterpret_cast<std::uintptr_t>(transfer.staged.get()) - bounds.begin;
   return transfer.route ? transfer.route->detour->for_driver(0) : 0;
 }
 
@@ -247,6 +278,7 @@ void TransferWatcher::ended(const Command& command, const model::Origin& noticed
     verify(transfer, noticed, out);
     unwatch(transfer);
     std::erase(gated_writes_, &transfer);
+    if (transfer.staged) staged_bytes_ -= transfer.access.bytes.size();
     if (transfer.guard && --transfer.guard->users == 0) lift(*transfer.guard);
     if (!transfer.route) return;
     --transfer.route->users;

@@ -76,6 +76,7 @@ class TransferWatcher {
     watch::FilterEntry filtered;
     std::shared_ptr<Route> route;
     std::shared_ptr<SourceGuard> guard;
+    std::unique_ptr<char[]> staged;
     std::shared_ptr<Equipment::Frame> frame;
     std::optional<RangeIndex<Transfer*>::Position> position;  // while it has a checksum or watchpoints
     boost::container::small_vector<Footprint, 1> summed;
@@ -87,6 +88,9 @@ class TransferWatcher {
   void for_each_of(const model::Command& command, Visit visit);
   bool follow_or_open_routes(Transfer& transfer, std::vector<model::CommandPtr>& must_land);
   void join(Transfer& transfer, std::shared_ptr<Route> route);
+  bool driver_has_address(const Footprint& bytes) const;
+  bool is_staged(const model::Command& command) const;
+  void stage(Transfer& write);
   void make_route(Transfer& read, std::uintptr_t stack_pointer);
   void open_route(Route& route);
   bool delivery_is_due(Transfer& read);
@@ -104,6 +108,7 @@ class TransferWatcher {
   RangeIndex<Transfer*> summed_writes_;
   RangeIndex<Transfer*> watched_reads_;
   std::vector<Transfer*> gated_writes_;
+  std::size_t staged_bytes_ = 0;
   std::vector<std::shared_ptr<Route>> unsettled_;
 };
 

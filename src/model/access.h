@@ -39,15 +39,15 @@ class AccessLog {
   static constexpr std::size_t kSearchLimit = 64;
 
   template <class Accept>
-  const Access* find_writer(Range range, Accept accept) const {
+  const Access* find_writer(Range range, Accept accept, std::size_t limit = kSearchLimit) const {
     return writers_.find(
-        range, [&](const Access* access) { return accept(*access); }, kSearchLimit);
+        range, [&](const Access* access) { return accept(*access); }, limit);
   }
   template <class Accept>
-  const Access* find(Range range, Accept accept) const {
-    if (const Access* writer = find_writer(range, accept)) return writer;
+  const Access* find(Range range, Accept accept, std::size_t limit = kSearchLimit) const {
+    if (const Access* writer = find_writer(range, accept, limit)) return writer;
     return readers_.find(
-        range, [&](const Access* access) { return accept(*access); }, kSearchLimit);
+        range, [&](const Access* access) { return accept(*access); }, limit);
   }
 
   template <class Accept>

@@ -26,6 +26,7 @@ struct Command : Node, std::enable_shared_from_this<Command> {
   Kind kind = Kind::other;
   bool blocking = false;
   bool runs_host_code = false;
+  bool redirected = false;     // the driver was given memory of clsan's in place of the program's
   bool in_place = false;       // a transfer between an object and its own host pointer, byte for byte
   const char* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
   Origin origin;

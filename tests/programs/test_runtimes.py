@@ -48,6 +48,10 @@ def test_other_allocator(run: Runner, allocator: str, name: str) -> None:
         pytest.skip(f"no {allocator}")
     scenario = SCENARIOS[name]
     outcome = run(*scenario.command, variables={"LD_PRELOAD": library})
+    if name.endswith("_deleted") and not outcome.loud_findings:
+        # An allocator's own operator delete need not call free.
+        assert not outcome.mechanism("hooks on operator delete and munmap")["in_use"]
+        return
     check_findings(outcome, scenario.expectations)
     assert outcome.status == (0 if scenario.is_correct else FINDINGS_STATUS)
 

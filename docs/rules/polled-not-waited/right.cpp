@@ -11,6 +11,6 @@ int main() {
     clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   }
   clWaitForEvents(1, &done);
-  show(results[5000]);
+  show(results[0]);
   clReleaseEvent(done);
 }

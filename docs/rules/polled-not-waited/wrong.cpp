@@ -10,6 +10,6 @@ int main() {
   for (cl_int status = CL_QUEUED; status > CL_COMPLETE; usleep(100)) {
     clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr);
   }
-  show(results[5000]);  // <- reported here
+  show(results[0]);  // <- reported here
   clReleaseEvent(done);
 }
