@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import CLSAN, clsan, json_report, refusal, site
-from sample_logs import finding, start, summary, write, write_complete, write_hostile
+from sample_logs import finding, frame, start, summary, write, write_complete, write_hostile
 
 
 def write_source(path: str) -> None:
@@ -97,6 +97,13 @@ def test_text_shows_both_sides_with_their_source_lines() -> None:
     ]
 
 
+def test_text_shortens_a_long_chain_of_callers_and_json_keeps_it() -> None:
+    stack = [frame(f"level_{depth}", "a.py", 1, site=depth == 2) for depth in range(30)]
+    write_complete("logs/a.jsonl", finding(stack=stack))
+    assert "level_10  a.py:1\n    and 19 more frames\n" in clsan("report", "logs", status=66).stdout
+    assert len(json_report("logs")["findings"][0]["stack"]) == 30
+
+
 def test_paths_are_relative_to_the_checkout_around_the_current_folder(tmp_path: Path) -> None:
     write_source("src/decode.cpp")
     Path(".git").mkdir()
@@ -108,7 +115,8 @@ def test_paths_are_relative_to_the_checkout_around_the_current_folder(tmp_path: 
 def test_colour_on_a_terminal(variables: dict[str, str], coloured: bool) -> None:
     write_complete("logs/a.jsonl", finding())
     screen, terminal = pty.openpty()
-    subprocess.run([CLSAN, "report", "logs"], stdout=terminal, env={"TERM": "xterm"} | variables, check=False)
+    result = subprocess.run([CLSAN, "report", "logs"], stdout=terminal, env={"TERM": "xterm"} | variables, check=False)
+    assert result.returncode == 66
     assert (b"\x1b[" in os.read(screen, 4096)) == coloured
 
 

@@ -3,7 +3,7 @@
 import argparse
 import importlib
 import signal
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from clsan import layout, terminal
 from clsan.errors import UserError
@@ -15,12 +15,12 @@ else 67 if no OpenCL call, or not the required device, was seen. 2 is bad usage 
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, description: str) -> None:
+    def __init__(self, **settings: Any) -> None:
         # Without a width, argparse imports shutil and its compression modules to ask for the terminal's.
         def formatter(prog: str) -> argparse.HelpFormatter:
             return argparse.HelpFormatter(prog, max_help_position=28, width=100)
 
-        super().__init__(prog, description=description, formatter_class=formatter, allow_abbrev=False)
+        super().__init__(**settings, formatter_class=formatter, allow_abbrev=False)
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}; see {self.prog} --help")
@@ -39,7 +39,7 @@ def main(words: list[str]) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser("clsan", "A sanitizer for OpenCL host and device memory.")
+    parser = _Parser(prog="clsan", description="A sanitizer for OpenCL host and device memory.")
     parser.add_argument("--version", action="version", version=f"clsan {layout.version()}")
     subcommands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
 

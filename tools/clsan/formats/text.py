@@ -11,6 +11,7 @@ from clsan.terminal import Style
 from clsan.wording import counted
 
 _MAX_ALIGNED_FUNCTION = 40
+_MAX_CALLERS = 8  # below the site, where a test runner adds dozens
 
 
 def render(report: Report, sources: Sources, style: Style) -> str:
@@ -58,10 +59,13 @@ def _sides(sides: tuple[Side, ...], sources: Sources, style: Style) -> Iterator[
     for index, side in enumerate(sides):
         if index:
             yield f"  {style(side.role)}:"
-        site, stack = side.site, side.stack_up_to_main
+        site, whole = side.site, side.stack_up_to_main
+        stack = whole[: whole.index(site) + 1 + _MAX_CALLERS] if site in whole else whole
         width = min(max((len(frame.function) for frame in stack), default=0), _MAX_ALIGNED_FUNCTION)
         for depth, frame in enumerate(stack):
             line = f"#{depth:<2} {frame.function or '?':<{width}}  {sources.location(frame)}"
             yield f"    {style(line, None if frame is site else 'faint')}"
             for source in sources.excerpt(frame, context=0) if frame is site else []:
                 yield f"        {style(f'{source.number} |', 'faint')} {style(source.text.strip(), 'strong')}"
+        if len(stack) < len(whole):
+            yield f"    {style('and ' + counted(len(whole) - len(stack), 'more frame'), 'faint')}"
