@@ -31,8 +31,9 @@ bool resolve(const Fault& fault) {
       ours = checker().watcher.hit(hit, out);
       for (rules::Verdict& verdict : out) verdict.finding().thread = hit.thread;
     });
+    if (halts) checker().write_summary();
   });
-  if (halts) checker().halt();
+  if (halts) watch::abort_on_return();
   return ours;
 }
 

@@ -65,7 +65,11 @@ void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_f
         if (layout)
           pointer =
               hand_out(*enqueue.command(), pointer, layout->on_host(*rect.region, rect.row_pitch, rect.slice_pitch));
-        if (!layout) checker().watcher.equipment().count(Unwatched::map);
+        if (layout || !rect.region) return;
+        checker().watcher.equipment().count(Unwatched::map);
+        const auto [width, rows, slices] = *rect.region;
+        checker().watcher.mapped_in_place(
+            Range::of(pointer, std::max(rect.row_pitch, rect.slice_pitch) * (slices > 1 ? slices : rows)));
       });
   set_status(status, result);
   return pointer;
@@ -78,6 +82,10 @@ cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count
                      [&](Events e) {
                        return driver().clEnqueueUnmapMemObject(queue, object, enqueue.for_driver(pointer), e.count,
                                                                e.waits, e.done);
+                     },
+                     [&](Findings&) {
+                       if (!enqueue.command()->map)
+                         checker().watcher.unmapped_in_place(reinterpret_cast<std::uintptr_t>(pointer));
                      });
 }
 

@@ -37,7 +37,8 @@ Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer
     const std::optional<std::uintptr_t> to_map = maps_.transfer_starting(access.bytes);
     const std::uintptr_t to_twin = storages_.hold_host(access, held);
     using Memory = TransferWatcher::Memory;
-    const Memory memory = !held.empty() ? Memory::storage : to_map ? Memory::view : Memory::plain;
+    const bool drivers = !held.empty() || drivers_memory_.find(access.bytes.bounds());
+    const Memory memory = drivers ? Memory::storage : to_map ? Memory::view : Memory::plain;
     const std::uintptr_t to_detour =
         transfers_.starting(command, access, memory, stack_pointer, redirection.must_land, out);
     redirection.offsets[index] = to_map.value_or(0) + to_twin + to_detour;
@@ -73,7 +74,19 @@ void HostWatcher::mapped(const model::MapPtr& map, std::uint32_t site) {
     map->host = map->host.moved_to(map->host.start() - storage.driver_offset);
   } else if (enabled()) {
     maps_.mapped(map, site);
+    if (map->view.empty()) mapped_in_place(map->host.bounds());
   }
+}
+
+void HostWatcher::mapped_in_place(Range bytes) {
+  if (enabled()) maps_in_place_.emplace(bytes.begin, drivers_memory_.insert(bytes, true));
+}
+
+void HostWatcher::unmapped_in_place(std::uintptr_t pointer) {
+  const auto found = maps_in_place_.find(pointer);
+  if (found == maps_in_place_.end()) return;
+  drivers_memory_.erase(found->second);
+  maps_in_place_.erase(found);
 }
 
 void HostWatcher::accepted(Command& command, std::uintptr_t stack_pointer) {
@@ -100,6 +113,7 @@ void HostWatcher::close_map(const model::Map& map) {
   if (map.view.empty() && map.object->storage->host == 0) {
     transfers_.open(map.host.bounds());
     model_.forget_host_accesses(map.host.bounds());
+    unmapped_in_place(map.host.start());
   }
   maps_.unmapped(map);
   if (!model_.polled_results.empty()) forget_polled();
@@ -148,7 +162,10 @@ void HostWatcher::gate_opened(const std::vector<model::NodePtr>& nodes, Findings
   if (!equipment_.options.watch_host) return;
   for (const model::NodePtr& node : nodes) {
     const Command& command = model::as_command(node);
-    for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
+    for (const model::Access& access : command.accesses) {
+      storages_.changed(*access.object->storage);
+      if (command.kind == Command::Kind::svm_free) svm_ending(*access.object->storage);
+    }
     if (!command.map || command.kind != Command::Kind::unmap) continue;
     if (!command.map->view.empty()) transfers_.open(command.map->view);
     maps_.unmapping(*command.map, command, false, out);

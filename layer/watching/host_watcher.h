@@ -45,6 +45,10 @@ class HostWatcher {
   void completed(const std::vector<model::NodePtr>& nodes, Findings& out);
   void settle();
 
+  // A map with no view is the driver's own memory, on which no guard may be put.
+  void mapped_in_place(Range bytes);
+  void unmapped_in_place(std::uintptr_t pointer);
+
   void gate_opening(Findings& out);
   void gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out);
   void land(const model::Command& command);
@@ -99,6 +103,8 @@ class HostWatcher {
   TransferWatcher transfers_{equipment_};
   std::unordered_map<const model::Command*, std::vector<model::StoragePtr>> held_by_host_side_;
   std::unordered_map<const model::Storage*, CopiedSource> copied_sources_;
+  RangeIndex<bool> drivers_memory_;
+  std::unordered_multimap<std::uintptr_t, RangeIndex<bool>::Position> maps_in_place_;
   std::deque<watch::FilterEntry> polled_;
   std::vector<std::pair<Footprint, bool>> changed_in_views_;
   std::size_t svm_commands_ = 0;

@@ -205,6 +205,15 @@ SignalsBlocked::SignalsBlocked() {
 
 SignalsBlocked::~SignalsBlocked() { change_mask(SIG_SETMASK, &old_, nullptr); }
 
+void abort_on_return() {
+  const struct sigaction default_action {};
+  __sigaction(SIGABRT, &default_action, nullptr);
+  sigset_t until_return{};
+  sigaddset(&until_return, SIGABRT);
+  change_mask(SIG_BLOCK, &until_return, nullptr);
+  raise(SIGABRT);
+}
+
 bool signal_is_blocked(int signal) {
   sigset_t mask{};
   change_mask(SIG_BLOCK, nullptr, &mask);

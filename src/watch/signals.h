@@ -55,6 +55,10 @@ class SignalsBlocked {
   sigset_t old_{};
 };
 
+// In a signal handler: SIGABRT arrives when it returns, so that a debugger or core file shows the interrupted
+// instruction.
+void abort_on_return();
+
 bool signal_is_blocked(int signal);
 
 // The value that marks clsan's own watchpoints in a SIGTRAP.
