@@ -29,6 +29,7 @@ add_library(clsan SHARED
   preload.cpp
   process.cpp
   request.cpp
+  small_objects.cpp
   watching/commands.cpp
   watching/equipment.cpp
   watching/map_watcher.cpp

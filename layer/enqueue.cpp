@@ -52,7 +52,7 @@ void Enqueue::described(Findings& out) {
   redirection_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
   command_->redirected = redirection_.offsets != decltype(redirection_.offsets){};
   started_ = true;
-  if (command_->blocking) check_flushed_before({command_}, this_call().known_origin(), out);
+  if (command_->blocking) about_to_block({command_}, this_call().known_origin(), out);
   provisional_.hold(out);
   blamed_ = !out.empty();
   for (const model::CommandPtr& read : redirection_.must_land) {

@@ -26,9 +26,8 @@ class Blocked {
   bool explained_ = false;
 };
 
-// Needs the lock. A wait for an unflushed queue may never return, so it is reported first unless another thread or a
-// callback could still flush; then it is judged when it has returned.
-void check_flushed_before(const model::Nodes& awaited, const model::Origin& wait, rules::Findings& out);
+// Needs the lock.
+void about_to_block(const model::Nodes& awaited, const model::Origin& wait, rules::Findings& out);
 
 // Reports it if this call, which blocks, is made from a callback.
 void check_may_block();

@@ -170,7 +170,9 @@ cl_int launch(cl_command_queue queue, cl_kernel kernel, Events events, Forward f
 
 cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
                     const size_t* global, const size_t* local, cl_uint count, const cl_event* waits, cl_event* done) {
-  return launch(queue, kernel, {count, waits, done}, [&](Events e) {
+  // With no work-items it is only a marker.
+  const bool runs = global && dimensions <= 3 && std::find(global, global + dimensions, 0) == global + dimensions;
+  return launch(queue, runs ? kernel : nullptr, {count, waits, done}, [&](Events e) {
     return driver().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, e.count, e.waits, e.done);
   });
 }

@@ -44,7 +44,8 @@ void keep_for(cl_mem object, const std::shared_ptr<watch::SharedPages>& pages) {
 }
 
 // On a CPU driver, gives a large buffer memory that can be mapped twice, so that its views need no copy.
-cl_mem make_on_shared_pages(const Wish& wish, const Traits& traits, const MakeObject& make) {
+cl_mem make_on_shared_pages(const Wish& wish, const Traits& traits, const MakeObject& make,
+                            std::shared_ptr<watch::SharedPages>& pages) {
   constexpr cl_mem_flags kKnown = kHostFlags | CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY |
                                   CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
   const bool consistent = (wish.host != nullptr) == ((wish.flags & CL_MEM_COPY_HOST_PTR) != 0);
@@ -52,7 +53,7 @@ cl_mem make_on_shared_pages(const Wish& wish, const Traits& traits, const MakeOb
       (wish.flags & (~kKnown | CL_MEM_USE_HOST_PTR))) {
     return nullptr;
   }
-  const auto pages = watch::SharedPages::make(wish.size);
+  pages = watch::SharedPages::make(wish.size);
   if (!pages) return nullptr;
   void* const memory = watch::pointer(pages->range().begin);
   // PoCL turns no flags at all into CL_MEM_READ_WRITE, and says so when asked.
@@ -116,7 +117,8 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
   });
 
   cl_int result = CL_SUCCESS;
-  cl_mem made = may_replace ? make_on_shared_pages(wish, traits, make) : nullptr;
+  std::shared_ptr<watch::SharedPages> supplied;
+  cl_mem made = may_replace ? make_on_shared_pages(wish, traits, make, supplied) : nullptr;
   const bool replaced = made != nullptr;
   if (!made) made = make(wish.flags, backing.twin ? watch::pointer(host.begin + backing.offset) : wish.host, &result);
   if (made && backing.twin) keep_for(made, backing.twin);
@@ -126,7 +128,10 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
     provisional.resolve(made != nullptr, out);
     if (!made) return rules::note_failed_call(origin, result, nullptr, out);
     const model::StoragePtr storage = add_to_model(made, wish, origin)->storage;
-    if (replaced) storage->replaced_flags = wish.flags & kHostFlags;
+    if (replaced) {
+      storage->replaced_flags = wish.flags & kHostFlags;
+      state.watcher.supplied(*storage, supplied);
+    }
     if (wish.copies_host())
       state.watcher.copied_from(*storage, wish.image ? wish.image->footprint(host.begin).bounds() : host);
     if (!wish.uses_host() || storage->is_svm()) return;

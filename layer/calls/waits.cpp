@@ -33,7 +33,7 @@ cl_int finish(cl_command_queue handle) {
     if (!queue) return;
     awaited = queue->lane.frontier;
     queue->flushed_through = queue->lane.last;
-    check_flushed_before(awaited, origin, out);
+    about_to_block(awaited, origin, out);
     needs_marker = std::ranges::any_of(awaited, &model::Node::pending) &&
                    checker().traits_of(queue->context).finish_may_return_early;
   });
@@ -69,7 +69,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* handles) {
       if (event && event->queue) event->queue->flushed_through = event->queue->lane.last;
       if (event && event->command) awaited.push_back(node = event->command);
     }
-    check_flushed_before(awaited, origin, out);
+    about_to_block(awaited, origin, out);
   });
   const Blocked blocked(awaited);
   const cl_int status = driver().clWaitForEvents(count, handles);

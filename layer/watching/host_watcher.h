@@ -42,6 +42,7 @@ class HostWatcher {
   void refused(model::Command& command);
   void mapped(const model::MapPtr& map, std::uint32_t site);
   void accepted(model::Command& command, std::uintptr_t stack_pointer);
+  void waiting_for(const model::Nodes& awaited) { transfers_.waiting_for(awaited); }
   void completed(const std::vector<model::NodePtr>& nodes, Findings& out);
   void settle();
 
@@ -62,6 +63,9 @@ class HostWatcher {
   StorageWatcher::Backing back(Range bytes, std::optional<std::uint32_t> site, std::uintptr_t stack_pointer,
                                bool may_guard);
   void created(const model::StoragePtr& storage, const StorageWatcher::Backing& backing);
+  void supplied(const model::Storage& storage, std::shared_ptr<watch::SharedPages> pages) {
+    maps_.supplied(storage, std::move(pages));
+  }
   void copied_from(model::Storage& storage, Range source);
   void object_released(const model::MemObject& object);
   void svm_ending(const model::Storage& storage);

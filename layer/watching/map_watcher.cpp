@@ -52,7 +52,9 @@ void MapWatcher::mapped(const model::MapPtr& map, std::uint32_t site) {
   if (!permit) return;
   const Range in_storage = map->bytes.bounds();
   // An index that is meant for the whole object can reach its length past the end of the map.
-  const watch::View::Shape shape{map->host, in_storage.begin, std::max(map->object->storage->size, kLeastMargin)};
+  watch::View::Shape shape{map->host, in_storage.begin, std::max(map->object->storage->size, kLeastMargin)};
+  if (const auto found = supplied_.find(map->object->storage.get()); found != supplied_.end())
+    shape.shared = found->second;
   std::unique_ptr<Entry> entry = take_for_reuse(shape, site);
   if (!entry) {
     entry = std::make_unique<Entry>();
@@ -250,6 +252,7 @@ void MapWatcher::guard_again() {
 void MapWatcher::object_released(const model::MemObject& object) {
   const model::Storage& storage = *object.storage;
   if (storage.live_objects > 0) return;
+  supplied_.erase(&storage);
   storage.maps.for_each({0, storage.size}, [&](const model::MapPtr& map) {
     Entry* entry = map->unmapped ? nullptr : entry_of(*map);
     if (!entry) return;

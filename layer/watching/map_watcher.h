@@ -36,6 +36,9 @@ class MapWatcher {
   void open_for_good(Range bytes);
   void guard_again();
 
+  void supplied(const model::Storage& storage, std::shared_ptr<watch::SharedPages> pages) {
+    supplied_[&storage] = std::move(pages);
+  }
   void object_released(const model::MemObject& object);
   bool has_aliases() const;
   void after_fork_in_child();
@@ -66,6 +69,8 @@ class MapWatcher {
 
   Equipment& equipment_;
   std::unordered_map<const model::Map*, std::unique_ptr<Entry>> entries_;
+
+  std::unordered_map<const model::Storage*, std::shared_ptr<watch::SharedPages>> supplied_;
 
   // Closed views. Warm ones keep their memory for reuse; cold ones only their addresses.
   std::deque<Entry*> warm_;

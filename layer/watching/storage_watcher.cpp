@@ -88,7 +88,7 @@ void StorageWatcher::created(const model::StoragePtr& storage, const Backing& ba
   if (!backing.pages.empty() && !entry.abandoned) entry.permit = equipment_.permit();
   if (entry.permit) {
     const Range pages = backing.pages[0];
-    entry.guard.emplace(pages, Protection::open, entry.twinned ? pages.begin + backing.offset : 0);
+    entry.guard.emplace(pages, Protection::open, entry.twinned ? pages.begin + backing.offset : 0, backing.twin);
   }
   if (storage->kind <= Storage::Kind::coarse_svm && !(entry.guard && entry.twinned)) {
     equipment_.count(!entry.guard               ? Unwatched::host_ptr

@@ -288,6 +288,18 @@ void TransferWatcher::ended(const Command& command, const model::Origin& noticed
   transfers_.erase(&command);
 }
 
+// A thread that sleeps with watchpoints set pays for them again at each switch.
+void TransferWatcher::waiting_for(const model::Nodes& awaited) {
+  const auto release_if_awaited = [&](const Transfer* read) {
+    const auto follows_it = [&](const model::NodePtr& node) {
+      return model::Order::happens_before(read->command, *node);
+    };
+    if (std::ranges::any_of(awaited, follows_it)) equipment_.watchpoints.unwatch(read);
+  };
+  if (awaited.size() <= arch::kWatchpoints)
+    watched_reads_.for_each({0, UINTPTR_MAX}, release_if_awaited, arch::kWatchpoints);
+}
+
 void TransferWatcher::settle() {
   for (const std::shared_ptr<Route>& route : unsettled_) {
     if (!route->permit) continue;

@@ -26,6 +26,8 @@ class TransferWatcher {
                 const std::function<bool(Range, bool)>& guarded);
   bool takes_detour(const model::Command& command) const;
 
+  void waiting_for(const model::Nodes& awaited);
+
   // Complete, or refused. The detours are dealt with at the next settle(), when all that ended together have.
   void ended(const model::Command& command, const model::Origin& noticed, Findings& out);
   void settle();

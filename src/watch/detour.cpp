@@ -8,28 +8,36 @@
 namespace clsan::watch {
 namespace {
 
+constexpr std::size_t kCheaperToCopy = 256 << 10;
+
 // Copying more than this costs too much time and memory.
 constexpr std::size_t kLargestCopied = 16 << 20;
 
 }  // namespace
 
+bool Detour::find_room(Range first_guardable) {
+  const Range span = pages_around(bytes_.bounds());
+  if (span.size() <= kCheaperToCopy) {
+    bounce_.reset(new char[span.size() + kPageSize]);
+    offset_ = page_ceiling(reinterpret_cast<std::uintptr_t>(bounce_.get())) - span.begin;
+    return true;
+  }
+  aside_ = Reservation(span.size(), span.begin);
+  if (aside_.range().empty() || !protect(aside_.range(), Protection::open)) return false;
+  offset_ = aside_.range().begin - span.begin;
+  if (bytes_.contiguous()) {
+    // Memory that was never touched would not rejoin its area on its return.
+    madvise(pointer(first_guardable.begin), kPageSize, MADV_POPULATE_WRITE);
+    moved_ = move_pages(first_guardable, for_driver(first_guardable.begin));
+    if (!moved_ && !map_fresh(aside_.range(), Protection::open)) return false;
+  }
+  return moved_ || bytes_.size() <= kLargestCopied;
+}
+
 std::unique_ptr<Detour> Detour::make(const Footprint& bytes, std::vector<Range> guardable) {
-  const Range span = pages_around(bytes.bounds());
   std::unique_ptr<Detour> detour(new Detour);
   detour->bytes_ = bytes;
-  detour->aside_ = Reservation(span.size(), span.begin);
-  const Range aside = detour->aside_.range();
-  if (aside.empty() || !protect(aside, Protection::open)) return nullptr;
-  detour->offset_ = aside.begin - span.begin;
-
-  if (bytes.contiguous()) {
-    const Range pages = guardable.front();
-    // Memory that was never touched would not rejoin its area on its return.
-    madvise(pointer(pages.begin), kPageSize, MADV_POPULATE_WRITE);
-    detour->moved_ = move_pages(pages, detour->for_driver(pages.begin));
-    if (!detour->moved_ && !map_fresh(aside, Protection::open)) return nullptr;
-  }
-  if (!detour->moved_ && bytes.size() > kLargestCopied) return nullptr;
+  if (!detour->find_room(guardable.front())) return nullptr;
 
   // The detour starts as a copy, so that a read that fails or is cut short leaves the old bytes.
   const auto copy_aside = [&](Range range) {

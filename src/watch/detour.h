@@ -12,7 +12,7 @@ namespace clsan::watch {
 // Another address for the driver to fill, so that the program's own can be guarded meanwhile.
 //
 // Whole pages are moved there and back, at the same small cost whatever their size. The edges are copied, and so is
-// everything where pages cannot be moved.
+// everything that is small or cannot be moved.
 class Detour {
  public:
   // `guardable`: runs of whole pages that hold nothing but `bytes`. Null if there is no room.
@@ -41,10 +41,12 @@ class Detour {
 
  private:
   Detour() = default;
+  bool find_room(Range first_guardable);
   void copy_home(Range range) const;
 
   Footprint bytes_;
   Reservation aside_;
+  std::unique_ptr<char[]> bounce_;
   std::uintptr_t offset_ = 0;
   std::vector<Range> guarded_;
   bool moved_ = false;

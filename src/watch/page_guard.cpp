@@ -61,13 +61,23 @@ Plan Plan::by_page() const {
 bool PageGuard::change(Range run, Protection from, Protection to) const {
   if (twin_ != 0 && run.size() >= kWorthMoving && can_move_shared_pages()) {
     const Range other = run - pages_.begin + twin_;
-    if (to == Protection::none && protect(run, Protection::open)) hand_over(run, other.begin);
-    if (from == Protection::none) hand_over(other, run.begin);
+    const bool involves_read_only = from == Protection::read_only || to == Protection::read_only;
+    const std::uintptr_t mapping = shared_ && involves_read_only ? shared_->read_only_mapping() : 0;
+    if (mapping != 0) {
+      const Range read_only = other - shared_->range().begin + mapping;
+      if (from != Protection::none) hand_over(run, from == Protection::open ? other.begin : read_only.begin);
+      if (to != Protection::none) hand_over(to == Protection::open ? other : read_only, run.begin);
+    } else if (to == Protection::none) {
+      if (protect(run, Protection::open)) hand_over(run, other.begin);
+    } else if (from == Protection::none) {
+      hand_over(other, run.begin);
+    }
   }
   return protect(run, to);
 }
 
 bool PageGuard::apply(const Plan& plan) {
+  if (plan.runs() == current_.runs()) return true;
   Plan wanted = plan.by_page();
   if (wanted.runs() == current_.runs()) return true;
   bool done = true;

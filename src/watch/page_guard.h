@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "watch/pages.h"
+#include "watch/shared_pages.h"
 
 namespace clsan::watch {
 
@@ -37,9 +37,9 @@ class Plan {
 // Keeps some pages at the protection that a plan asks for, with as few system calls as it can.
 class PageGuard {
  public:
-  // `twin` is a second address of the same shared pages, or zero.
-  PageGuard(Range pages, Protection current, std::uintptr_t twin = 0)
-      : pages_(pages), twin_(twin), current_(pages, current) {}
+  // `twin` is a second address of the same shared pages, or zero. If that is clsan's own, `shared` holds it.
+  PageGuard(Range pages, Protection current, std::uintptr_t twin = 0, std::shared_ptr<SharedPages> shared = nullptr)
+      : pages_(pages), twin_(twin), shared_(std::move(shared)), current_(pages, current) {}
 
   Range pages() const { return pages_; }
 
@@ -50,13 +50,17 @@ class PageGuard {
   bool forbids(Range range, bool store) const;
 
   // The other address may be gone.
-  void forget_twin() { twin_ = 0; }
+  void forget_twin() {
+    twin_ = 0;
+    shared_ = nullptr;
+  }
 
  private:
   bool change(Range run, Protection from, Protection to) const;
 
   Range pages_;
   std::uintptr_t twin_;
+  std::shared_ptr<SharedPages> shared_;
   Plan current_;
 };
 

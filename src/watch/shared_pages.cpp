@@ -4,6 +4,30 @@
 
 namespace clsan::watch {
 
+namespace {
+
+// They cost no memory, but count twice in the resident size.
+constexpr std::size_t kMostMappedTwice = 32 << 20;
+
+}  // namespace
+
+SharedPages::~SharedPages() {
+  --alive_;
+  mapped_twice_ -= read_only_.range().size();
+}
+
+std::uintptr_t SharedPages::read_only_mapping() {
+  if (read_only_.range().empty() && mapped_twice_ + range().size() <= kMostMappedTwice) {
+    Reservation room(range().size(), range().begin);
+    if (room.range().empty() || !alias_pages(range(), room.range().begin) ||
+        !protect(room.range(), Protection::read_only))
+      return 0;
+    read_only_ = std::move(room);
+    mapped_twice_ += range().size();
+  }
+  return read_only_.range().begin;
+}
+
 std::shared_ptr<SharedPages> SharedPages::make(std::size_t size, std::uintptr_t like) {
   auto pages = std::make_shared<SharedPages>();
   pages->room_ = Reservation(size, like);

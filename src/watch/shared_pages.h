@@ -19,13 +19,20 @@ class SharedPages {
   static std::size_t alive() { return alive_; }
 
   SharedPages() { ++alive_; }
-  ~SharedPages() { --alive_; }
+  ~SharedPages();
 
   Range range() const { return room_.range(); }
 
+  // Where the pages are mapped once more, read-only; or zero. Moving its page tables in and out of place is much
+  // quicker than changing the protection of each page.
+  std::uintptr_t read_only_mapping();
+
  private:
   static inline std::atomic<std::size_t> alive_;
+  static inline std::atomic<std::size_t> mapped_twice_;
+
   Reservation room_;
+  Reservation read_only_;
 };
 
 }  // namespace clsan::watch

@@ -52,7 +52,8 @@ std::unique_ptr<View> View::make(const Shape& shape) {
   if (!view->aliased_ && ours.size() > kLargestCopied) return nullptr;
   view->offset_ = theirs.begin - ours.begin;
   view->bytes_ = shape.bytes.moved_to(shape.bytes.start() - view->offset_);
-  view->guard_ = PageGuard(ours, Protection::none, view->aliased_ ? theirs.begin : 0);
+  view->guard_ = PageGuard(ours, Protection::none, view->aliased_ ? theirs.begin : 0,
+                           shape.shared && shape.shared->range().contains(theirs) ? shape.shared : nullptr);
   return view;
 }
 

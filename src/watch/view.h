@@ -20,6 +20,7 @@ class View {
     Footprint bytes;
     std::size_t before = 0;
     std::size_t after = 0;
+    std::shared_ptr<SharedPages> shared;  // if the driver works in pages of clsan's
   };
 
   // Null if there is no room, or the map is too large to copy. The view starts closed.

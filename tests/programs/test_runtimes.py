@@ -89,6 +89,8 @@ def test_gdb_halts_at_the_offending_line(run: Runner, name: str) -> None:
     backtrace = [line for line in outcome.stdout.splitlines() if line.startswith("#")]
     assert any(frame.endswith(f"{expected.source.name}:{expected.line}") for frame in backtrace)
     assert "went on" not in outcome.stdout
+    if "host access" in outcome.loud_findings[0]["role"]:
+        assert not any("libclsan" in frame or "abort" in frame for frame in backtrace)
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("pyopencl"), reason="no PyOpenCL")

@@ -102,6 +102,20 @@ TEST_F(Memory, AViewOfSharedPagesIsTheSameMemoryAndNeverGuardsTheDrivers) {
   }
 }
 
+TEST_F(Memory, EveryChangeOfProtectionKeepsTheDriversSideWritable) {
+  const auto shared = SharedPages::make(kSize);
+  const auto view = View::make({.bytes = shared->range(), .shared = shared});
+  char value = 0;
+  using enum Protection;
+  for (const Protection next : {open, read_only, none, read_only, open, none}) {
+    ASSERT_TRUE(view->apply(Plan(view->pages(), next)));
+    fill(shared->range(), ++value);
+    EXPECT_EQ(area_at(view->pages().begin)->writable, next == open);
+    EXPECT_EQ(readable(view->pages().begin), next != none);
+    EXPECT_TRUE(next == none || all_are(view->pages(), value));
+  }
+}
+
 TEST_F(Memory, ATwinSharesTheProgramsPagesUntilTheyAreMadePrivate) {
   const auto twin = SharedPages::twin_of(all_);
   EXPECT_TRUE(all_are(twin->range(), 1));

@@ -514,3 +514,27 @@ SCENARIO(release_right_after_the_unmap_call) {
   cl.start_unmap(buffer, mapped);
   CHECK_CL(clReleaseMemObject(buffer));
 }
+
+SCENARIO(launch_of_no_work_items_touches_nothing, pocl_only) {
+  cl_mem buffer = cl.buffer(1);
+  int* mapped = cl.map(buffer, CL_MAP_WRITE);
+  cl.launch(cl.kernel(Kernel::increment, buffer), {.bytes = 0});
+  cl.finish();
+  cl.start_unmap(buffer, mapped);
+  CHECK(cl.holds(buffer, 1));
+}
+
+SCENARIO(read_into_a_map_that_is_too_large_for_a_view, pocl_only) {
+  // An image is never given shared storage, so this map stays at the driver's address.
+  const cl_image_desc shape{.image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = 4200, .image_height = 4200};
+  cl_mem image = cl.image(CL_MEM_READ_WRITE, shape);
+  const MappedImage mapped = cl.map_image(image, kReadWrite, {.width = 4200, .height = 4200});
+  Gate gate(cl);
+  cl.start_read(cl.buffer(5), mapped.start, {.after = gate});
+  cl.start_unmap(image, mapped.start);
+  gate.open();
+  int pixel = 0;
+  cl.start_read_image(image, &pixel, {.x = 3000, .width = 1, .height = 1});
+  cl.finish();
+  CHECK(pixel == 5);
+}
