@@ -171,7 +171,8 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index, PointerUse use) {
   if (access == CL_KERNEL_ARG_ACCESS_READ_ONLY) return {kMemory, Certainty::certain, Certainty::no};
   if (access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY) return {kMemory, Certainty::no, Certainty::certain};
   if (access == CL_KERNEL_ARG_ACCESS_READ_WRITE) return {kMemory, Certainty::guessed, Certainty::guessed};
-  if (space != CL_KERNEL_ARG_ADDRESS_GLOBAL && space != CL_KERNEL_ARG_ADDRESS_CONSTANT) return {Parameter::Kind::value};
+  if (*space != CL_KERNEL_ARG_ADDRESS_GLOBAL && *space != CL_KERNEL_ARG_ADDRESS_CONSTANT)
+    return {Parameter::Kind::value};
   if (use == PointerUse::unused) return {kMemory, Certainty::unknown, Certainty::unknown};
   if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (type.value_or(0) & CL_KERNEL_ARG_TYPE_CONST)) {
     return {kMemory, Certainty::certain, Certainty::no};

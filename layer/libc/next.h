@@ -9,10 +9,10 @@
 #define CLSAN_HOOK extern "C" __attribute__((visibility("default")))
 
 // The definition that a hook stands in front of.
-#define CLSAN_NEXT(function)                                                                         \
-  [] {                                                                                               \
-    static constinit std::atomic<void*> found;                                                       \
-    return reinterpret_cast<decltype(&function)>(::clsan::layer::next_definition(found, #function)); \
+#define CLSAN_NEXT(function)                                                                           \
+  [] {                                                                                                 \
+    static constinit std::atomic<void*> found;                                                         \
+    return reinterpret_cast<decltype(&(function))>(::clsan::layer::next_definition(found, #function)); \
   }()
 
 namespace clsan::layer {

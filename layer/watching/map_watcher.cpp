@@ -14,8 +14,8 @@ std::size_t quarantine(std::size_t size) { return size > (256 << 10) ? 1 : 8; }
 
 std::size_t memory_held(const watch::View& view) { return view.is_copy() ? view.pages().size() : 0; }
 
-// The driver's memory around the map is then the object's own, and stays for as long as the object.
-bool is_fixed_in_place(const model::MemObject& object) { return object.pinned || object.storage->replaced_flags; }
+// Only then is the memory around the map known to be the object's own. NVIDIA's is other staging memory.
+bool has_supplied_storage(const model::Map& map) { return map.object->storage->replaced_flags.has_value(); }
 
 }  // namespace
 
@@ -93,9 +93,14 @@ void MapWatcher::ready(const model::Map& map) {
   const auto another = [&](const model::MapPtr& other) { return other.get() != &map; };
   const auto by_others = [&](const model::Access& access) { return access.command->pending(); };
   const Range all{0, storage.size};
-  if (!entry->view->is_copy() && !storage.maps.find(all, another) && !storage.log.find(all, by_others)) {
+  if (!entry->view->is_copy() && has_supplied_storage(map) && !storage.maps.find(all, another) &&
+      !storage.log.find(all, by_others)) {
     entry->view->remember_slack();
     entry->quiet_since = storage.writes;
+  } else if (!entry->view->is_copy() && map.writable && !map.image && equipment_.enabled()) {
+    const Range bytes = map.host.bounds();
+    equipment_.watchpoints.watch_stores(entry, {bytes.end, entry->view->pages().end}, bytes.end);
+    equipment_.watchpoints.watch_stores(entry, {entry->view->pages().begin, bytes.begin}, bytes.begin - 1);
   }
   entry->opened = false;
   if (map.ready() && equipment_.enabled()) return guard(*entry);
@@ -112,11 +117,7 @@ void MapWatcher::push(Entry& entry, const Footprint& bytes) {
 void MapWatcher::check_slack(const Entry& entry, const model::Origin& unmap, Findings& out) const {
   const model::Map& map = *entry.map;
   const model::Storage& storage = *map.object->storage;
-  Range trusted;
-  if (entry.quiet_since == storage.writes && is_fixed_in_place(*map.object) && !map.image) {
-    trusted =
-        storage.replaced_flags ? entry.view->pages() : Range::of(map.host.start() - map.bytes.start(), storage.size);
-  }
+  const Range trusted = entry.quiet_since == storage.writes ? entry.view->pages() : Range{};
   if (const auto address = entry.view->changed_slack(trusted)) rules::report_changed_slack(map, *address, unmap, out);
 }
 
@@ -127,6 +128,7 @@ std::uintptr_t MapWatcher::unmapping(const model::Map& map, const model::Command
     if (map.writable || entry->opened || entry->escaped) push(*entry, map.host);
     if (!entry->opened && map.ready()) check_slack(*entry, unmap.origin, out);
     entry->closing = true;
+    equipment_.watchpoints.unwatch(entry);
     entry->view->restore();
     entry->view->apply(watch::Plan(entry->view->pages(), Protection::none));
   }
@@ -161,7 +163,7 @@ void MapWatcher::unmapped(const model::Map& map) {
   entry->closing = true;
   entry->view->close();
   // An alias would keep alive memory that the driver has given up.
-  if (!entry->view->is_copy() && !is_fixed_in_place(*map.object)) return cool(entry);
+  if (!entry->view->is_copy() && !has_supplied_storage(map)) return cool(entry);
   warm_.push_back(entry);
   warm_bytes_ += memory_held(*entry->view);
   while (warm_.size() > kMaxWarm || warm_bytes_ > kMaxWarmBytes) {

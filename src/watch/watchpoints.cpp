@@ -110,6 +110,10 @@ bool Watchpoints::watch(const void* owner, Range within, std::uintptr_t address,
   return (!tell_stores || arm(owner, word, true, evict)) && arm(owner, word, false, evict);
 }
 
+void Watchpoints::watch_stores(const void* owner, Range within, std::uintptr_t address) {
+  if (!problem_ && !within.empty()) arm(owner, word_at(within, address), true, false);
+}
+
 void Watchpoints::unwatch(const void* owner) {
   for (Slot& slot : slots_) {
     if (slot.owner != owner) continue;

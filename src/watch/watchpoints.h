@@ -25,6 +25,7 @@ class Watchpoints {
   // Watches the word of `within` that holds `address`. With `evict`, the thread's oldest watchpoint makes room.
   // `tell_stores` costs a second watchpoint.
   bool watch(const void* owner, Range within, std::uintptr_t address, bool evict, bool tell_stores = false);
+  void watch_stores(const void* owner, Range within, std::uintptr_t address);
   void unwatch(const void* owner);
 
   std::optional<Hit> hit(int thread, std::uintptr_t address);
