@@ -36,6 +36,8 @@ def test_wrong_example(run: Runner, rule: str) -> None:
             running.kill()
         outcome = running.outcome()
 
+    if rule == "polled-not-waited" and not outcome.mechanism("watchpoints")["in_use"]:
+        pytest.skip("no watchpoints")
     relevant = [finding for finding in outcome.findings if finding["rule"] == rule or finding["severity"] != "note"]
     assert [finding["rule"] for finding in relevant] == [rule]
     (finding,) = relevant
