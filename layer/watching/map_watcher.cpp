@@ -111,7 +111,8 @@ void MapWatcher::ready(const model::Map& map) {
 void MapWatcher::push(Entry& entry, const Footprint& bytes) {
   if (!entry.view->is_copy() || !(entry.map->ready() || entry.opened || entry.escaped)) return;
   if (entry.view->forbids(bytes.bounds(), false)) entry.view->apply(watch::Plan(entry.view->pages(), Protection::open));
-  entry.view->push(bytes);
+  const auto any = [](const model::Access&) { return true; };
+  entry.view->push(bytes, equipment_.model.host_accesses.find_writer(bytes.bounds(), any) != nullptr);
 }
 
 void MapWatcher::check_slack(const Entry& entry, const model::Origin& unmap, Findings& out) const {

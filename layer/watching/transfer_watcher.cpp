@@ -50,7 +50,10 @@ void TransferWatcher::open_route(Route& route) {
 bool TransferWatcher::delivery_is_due(Transfer& read) {
   Route& route = *read.route;
   if (std::erase(route.undelivered, &read) == 0) return false;
-  return route.detour->guarding() || route.detour->checksum_of(read.access.bytes) != read.checksum;
+  if (!route.detour->guarding() && route.detour->checksum_of(read.access.bytes) == read.checksum) return false;
+  // A later read may put back the very bytes that this delivery overwrites.
+  for (Transfer* other : route.undelivered) other->checksum.reset();
+  return true;
 }
 
 // A transfer wholly within a detour uses it too. Any other needs the data back at the program's address.

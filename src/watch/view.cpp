@@ -113,7 +113,7 @@ void View::pull(const Footprint& part) {
   });
 }
 
-void View::push(const Footprint& part) {
+void View::push(const Footprint& part, bool driver_may_store) {
   if (aliased_ || !attached_ || !filled_) return;
   survive_faults([&] {
     part.for_each_row([&](Range row) {
@@ -122,7 +122,7 @@ void View::push(const Footprint& part) {
       char* const given = given_.data() + (row.begin - pages().begin);
       char* const theirs = pointer(for_driver(row.begin));
       const auto give = [&](std::size_t at, std::size_t length) {
-        if (std::memcmp(theirs + at, given + at, length) == 0) {
+        if (!driver_may_store && std::memcmp(theirs + at, given + at, length) == 0) {
           std::memcpy(theirs + at, ours + at, length);
         } else {
           for (std::size_t byte = at; byte < at + length; ++byte) {

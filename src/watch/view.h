@@ -42,7 +42,7 @@ class View {
   void pull(const Footprint& part);
 
   // Copies: passes on the bytes that the program changed. The pages must be readable.
-  void push(const Footprint& part);
+  void push(const Footprint& part, bool driver_may_store);
 
   // Remembers the bytes that share the view's pages and are not mapped, so that a store to them shows.
   void remember_slack();

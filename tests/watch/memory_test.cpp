@@ -73,7 +73,7 @@ TEST_F(Memory, ACopiedViewPassesOnOnlyWhatTheProgramChanged) {
   view->pull(view->bytes());
   *pointer(ours) = 2;
   *pointer(odd_.begin + 1) = 3;
-  view->push(view->bytes());
+  view->push(view->bytes(), false);
   EXPECT_EQ(std::string(pointer(odd_.begin), 3), "\2\3\1");
   view->pull(view->bytes());
   EXPECT_EQ(std::string(pointer(ours), 3), "\2\3\1");

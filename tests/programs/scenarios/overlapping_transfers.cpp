@@ -232,3 +232,18 @@ SCENARIO(download_over_its_own_upload_loaded_early) {
   cl.finish();
   CHECK(data[0] == 5 && data[24'999] == 5 && data[25'000] == 4);
 }
+
+SCENARIO(later_read_puts_back_the_old_bytes, pocl_only) {
+  int* data = heap_ints(1);
+  Gate first(cl);
+  Gate second(cl);
+  Event overwritten;
+  cl.start_read(cl.buffer(2), data, {.bytes = kBytes / 2, .after = first, .done = &overwritten});
+  cl.start_read(cl.buffer(1), data, {.bytes = kBytes / 4, .after = second});
+  cl.start_write(cl.buffer(0), data);
+  first.open();
+  overwritten.wait();
+  second.open();
+  cl.finish();
+  CHECK(data[0] == 1 && data[kCount / 4] == 2 && data[kCount / 2] == 1);
+}
