@@ -2,6 +2,7 @@ add_library(clsan SHARED
   call.cpp
   calls/contexts_and_queues.cpp
   calls/events.cpp
+  calls/image_formats.cpp
   calls/kernels.cpp
   calls/maps.cpp
   calls/memory_creation.cpp
@@ -34,6 +35,8 @@ add_library(clsan SHARED
   watching/equipment.cpp
   watching/map_watcher.cpp
   watching/memory.cpp
+  watching/routes.cpp
+  watching/source_guards.cpp
   watching/storage_watcher.cpp
   watching/touches.cpp
   watching/transfer_watcher.cpp)

@@ -52,7 +52,7 @@ class Enqueue {
   // What to give the driver for the host pointer described `index`th, or for the pointer to unmap.
   template <class T>
   T* for_driver(T* pointer, std::size_t index = 0) const {
-    return reinterpret_cast<T*>(reinterpret_cast<std::uintptr_t>(pointer) + redirection_.offsets[index]);
+    return reinterpret_cast<T*>(address_of(pointer) + redirection_.offsets[index]);
   }
 
   const model::CommandPtr& command() const { return command_; }

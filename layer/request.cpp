@@ -9,8 +9,6 @@ using model::Certainty;
 
 constexpr const char* kOutside = "the region is empty or reaches outside the object";
 
-std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-
 void set_use(model::Access& access, Use use) { (use == Use::read ? access.reads : access.writes) = Certainty::certain; }
 
 }  // namespace

@@ -8,10 +8,6 @@ namespace {
 constexpr Rule kHostPtrOverlap{"host-ptr-overlap", Severity::error,
                                "make one object over the memory, and sub-buffers of it for the parts."};
 
-Certainty written(const Access& access) {
-  return access.exact ? access.writes : std::min(access.writes, Certainty::guessed);
-}
-
 }  // namespace
 
 void check_host_ptr_overlap(const Command& command, const Model&, Findings& out) {
@@ -26,9 +22,9 @@ void check_host_ptr_overlap(const Command& command, const Model&, Findings& out)
       for (const Access& sibling : command.accesses) {
         if (sibling.object->storage != other || !sibling.bytes.overlaps(overlap->bytes - other->host)) continue;
         side.used = command.origin;
-        side.written = std::max(side.written, written(sibling));
+        side.written = std::max(side.written, sibling.writes_each_byte());
       }
-      const Certainty either_written = std::max(side.written, written(access));
+      const Certainty either_written = std::max(side.written, access.writes_each_byte());
       if (!side.used || !likely(either_written)) continue;
       out.add(kHostPtrOverlap, command.origin, "{}, which shares {} of host memory with {}; both are in use",
               action(access), amount(overlap->bytes.size()), other->name)

@@ -126,7 +126,7 @@ cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* va
 
 // Null for plain memory. A device that takes that can reach any of the program's memory, behind any guard.
 model::ObjectPtr svm_block_for(const void* pointer) {
-  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  const auto address = address_of(pointer);
   model::Model& model = checker().model;
   if (model::ObjectPtr block = model.svm_at(address)) return block;
   const model::StoragePtr freed = model.freed_svm.find(Range::of(address, 1));

@@ -14,7 +14,7 @@ using std::size_t;
 void* hand_out(model::Command& command, void* pointer, const std::optional<model::ImageLayout>& layout) {
   const model::MapPtr& map = command.map;
   if (!map) return pointer;
-  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  const auto address = address_of(pointer);
   map->image = layout;
   map->host = layout ? layout->footprint(address) : Range::of(address, map->bytes.size());
   checker().watcher.mapped(map, command.origin.stack);
@@ -84,8 +84,7 @@ cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count
                                                                e.waits, e.done);
                      },
                      [&](Findings&) {
-                       if (!enqueue.command()->map)
-                         checker().watcher.unmapped_in_place(reinterpret_cast<std::uintptr_t>(pointer));
+                       if (!enqueue.command()->map) checker().watcher.unmapped_in_place(address_of(pointer));
                      });
 }
 
@@ -105,7 +104,7 @@ void describe_map(Request& request, cl_map_flags flags) {
 
 void describe_unmap(Request& request, const model::ObjectPtr& object, const void* pointer) {
   if (!object || object->opaque) return;
-  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  const auto address = address_of(pointer);
   rules::check_unmap_pointer(*object, address, request.model, request.command.origin, request.out);
   model::MapPtr map = request.model.live_map(address, [&](const model::Map& live) { return live.object == object; });
   // Some drivers take a parent for its sub-buffer, and the program should fare as it would without clsan.

@@ -1,5 +1,6 @@
 #include "layer/calls/memory_creation.h"
 
+#include "layer/calls/image_formats.h"
 #include "layer/calls/intercepts.h"
 #include "layer/calls/queries.h"
 #include "layer/provisional.h"
@@ -139,70 +140,6 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
     state.watcher.created(storage, backing);
   });
   return made;
-}
-
-size_t pixel_size(const cl_image_format& format) {
-  size_t channel = 0;
-  switch (format.image_channel_data_type) {
-    case CL_UNORM_SHORT_565:
-    case CL_UNORM_SHORT_555: return 2;
-    case CL_UNORM_INT_101010:
-    case CL_UNORM_INT_101010_2: return 4;
-    case CL_SNORM_INT8:
-    case CL_UNORM_INT8:
-    case CL_SIGNED_INT8:
-    case CL_UNSIGNED_INT8: channel = 1; break;
-    case CL_SNORM_INT16:
-    case CL_UNORM_INT16:
-    case CL_SIGNED_INT16:
-    case CL_UNSIGNED_INT16:
-    case CL_HALF_FLOAT: channel = 2; break;
-    case CL_SIGNED_INT32:
-    case CL_UNSIGNED_INT32:
-    case CL_FLOAT: channel = 4; break;
-    default: return 0;
-  }
-  switch (format.image_channel_order) {
-    case CL_R:
-    case CL_A:
-    case CL_INTENSITY:
-    case CL_LUMINANCE:
-    case CL_DEPTH: return channel;
-    case CL_RG:
-    case CL_RA: return 2 * channel;
-    case CL_RGBA:
-    case CL_BGRA:
-    case CL_ARGB:
-    case CL_ABGR:
-    case CL_sRGBA:
-    case CL_sBGRA: return 4 * channel;
-    default: return 0;
-  }
-}
-
-// Empty for formats and mipmaps whose layout clsan does not know.
-std::optional<ImageLayout> layout_of(const cl_image_format* format, const cl_image_desc* desc, bool has_pitches) {
-  if (!format || !desc || desc->num_mip_levels > 1 || desc->num_samples > 1) return std::nullopt;
-  ImageLayout layout{.pixel_size = pixel_size(*format),
-                     .layers_are_rows = desc->image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY};
-  Extent pixels{desc->image_width, 1, 1};
-  switch (desc->image_type) {
-    case CL_MEM_OBJECT_IMAGE1D_ARRAY: pixels[1] = desc->image_array_size; break;
-    case CL_MEM_OBJECT_IMAGE2D: pixels[1] = desc->image_height; break;
-    case CL_MEM_OBJECT_IMAGE2D_ARRAY: pixels = {desc->image_width, desc->image_height, desc->image_array_size}; break;
-    case CL_MEM_OBJECT_IMAGE3D: pixels = {desc->image_width, desc->image_height, desc->image_depth}; break;
-    default: break;
-  }
-  const bool has_slices = pixels[2] > 1 || layout.layers_are_rows;
-  const size_t row_pitch = has_pitches ? desc->image_row_pitch : 0;
-  const size_t slice_pitch = has_pitches && has_slices ? desc->image_slice_pitch : 0;
-  const Extent bytes{pixels[0] * layout.pixel_size, layout.layers_are_rows ? 1 : pixels[1], pixels[2]};
-  const model::Origin& origin = this_origin();
-  checker().transact([&](Findings& out) { rules::check_pitches(bytes, row_pitch, slice_pitch, origin, out); });
-  layout = layout.on_host(pixels, row_pitch, slice_pitch);
-  constexpr size_t kLargestSide = size_t{1} << 40;
-  if (pixels[0] > kLargestSide || layout.footprint(0).empty()) return std::nullopt;
-  return layout;
 }
 
 cl_mem create_any_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,

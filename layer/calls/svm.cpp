@@ -11,8 +11,6 @@ using model::Storage;
 using std::size_t;
 using FreeCallback = void (*)(cl_command_queue, cl_uint, void**, void*);
 
-std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
-
 void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
   void* const pointer = driver().clSVMAlloc(context, flags, size, alignment);
   if (!pointer) return nullptr;

@@ -82,8 +82,7 @@ inline std::size_t ending(void* block, Ending how) {
 inline bool is_small_and_unwatched(void* block) {
   if (!next.is_glibc) return false;
   const std::size_t size = static_cast<const std::size_t*>(block)[-1];
-  return size < watch::HeapBlocks::kSmallest &&
-         !program_memory.may_overlap_small(reinterpret_cast<std::uintptr_t>(block), size);
+  return size < watch::HeapBlocks::kSmallest && !program_memory.may_overlap_small(address_of(block), size);
 }
 
 [[gnu::noinline]] void free_known(void* block) {
@@ -161,7 +160,7 @@ CLSAN_HOOK int posix_memalign(void** block, std::size_t alignment, std::size_t s
 // A program that asks may use all that it is told.
 CLSAN_HOOK std::size_t malloc_usable_size(void* block) noexcept {
   const std::size_t size = CLSAN_NEXT(malloc_usable_size)(block);
-  if (block && next.tracked && blocks.remove(reinterpret_cast<std::uintptr_t>(block)) != 0) known(block, size);
+  if (block && next.tracked && blocks.remove(address_of(block)) != 0) known(block, size);
   return size;
 }
 

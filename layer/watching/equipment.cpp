@@ -88,6 +88,14 @@ std::vector<Range> Equipment::guardable_pages(const Footprint& bytes, Range bloc
   return runs;
 }
 
+void Equipment::restrict_to_transfers(watch::Plan& plan, Range bytes) const {
+  model.host_accesses.find(bytes, [&](const model::Access& access) {
+    if (access.bytes.contiguous())
+      plan.restrict(access.bytes.bounds(), likely(access.writes) ? Protection::none : Protection::read_only);
+    return false;
+  });
+}
+
 bool Equipment::watch_words(const void* owner, const Footprint& bytes, const std::function<bool(Range)>& guarded) {
   const Range first = bytes.row(0);
   const Range middle = bytes.row(bytes.row_count() / 2);

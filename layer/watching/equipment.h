@@ -72,6 +72,9 @@ class Equipment {
   // The runs of whole pages in `bytes` that may be guarded and later made writable again.
   std::vector<Range> guardable_pages(const Footprint& bytes, Range block, std::uintptr_t stack_pointer) const;
 
+  // Takes from `plan` what the pending transfers in `bytes` forbid.
+  void restrict_to_transfers(watch::Plan& plan, Range bytes) const;
+
   // Watches the first, middle and last word of `bytes`, those that `guarded` says no guard covers.
   bool watch_words(const void* owner, const Footprint& bytes, const std::function<bool(Range)>& guarded);
 

@@ -77,11 +77,7 @@ void MapWatcher::guard(Entry& entry) {
   if (entry.closing || entry.opened || entry.escaped || !map.ready()) return;
   watch::Plan plan(entry.view->pages(), Protection::none);
   plan.set(map.host.bounds(), map.writable ? Protection::open : Protection::read_only);
-  equipment_.model.host_accesses.find(map.host.bounds(), [&](const model::Access& access) {
-    if (access.bytes.contiguous())
-      plan.restrict(access.bytes.bounds(), likely(access.writes) ? Protection::none : Protection::read_only);
-    return false;
-  });
+  equipment_.restrict_to_transfers(plan, map.host.bounds());
   if (!entry.view->apply(plan)) equipment_.count(Unwatched::kernel_refused);
 }
 

@@ -197,11 +197,7 @@ watch::Plan StorageWatcher::plan_for(const Entry& entry) const {
   std::ranges::sort(mapped, {}, &watch::Plan::Run::protection);
   for (const watch::Plan::Run& run : mapped) plan.set(run.range, run.protection);
 
-  equipment_.model.host_accesses.find(storage.host_range(), [&](const model::Access& access) {
-    if (access.bytes.contiguous())
-      plan.restrict(access.bytes.bounds(), likely(access.writes) ? Protection::none : Protection::read_only);
-    return false;
-  });
+  equipment_.restrict_to_transfers(plan, storage.host_range());
   return plan;
 }
 

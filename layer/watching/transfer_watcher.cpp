@@ -33,54 +33,6 @@ void TransferWatcher::for_each_of(const Command& command, Visit visit) {
   for (auto [at, end] = transfers_.equal_range(&command); at != end; ++at) visit(at->second);
 }
 
-void TransferWatcher::join(Transfer& transfer, std::shared_ptr<Route> route) {
-  ++route->users;
-  if (transfer.fills()) route->undelivered.push_back(&transfer);
-  transfer.route = std::move(route);
-}
-
-void TransferWatcher::open_route(Route& route) {
-  if (!route.detour->guarding()) return;
-  // Summed first: whatever the driver stores during the copy then counts as new.
-  for (Transfer* read : route.undelivered) read->checksum = route.detour->checksum_of(read->access.bytes);
-  route.detour->open();
-}
-
-// A read that failed, or had finished when its detour was opened, must not overwrite what the program stored since.
-bool TransferWatcher::delivery_is_due(Transfer& read) {
-  Route& route = *read.route;
-  if (std::erase(route.undelivered, &read) == 0) return false;
-  if (!route.detour->guarding() && route.detour->checksum_of(read.access.bytes) == read.checksum) return false;
-  // A later read may put back the very bytes that this delivery overwrites.
-  for (Transfer* other : route.undelivered) other->checksum.reset();
-  return true;
-}
-
-// A transfer wholly within a detour uses it too. Any other needs the data back at the program's address.
-bool TransferWatcher::follow_or_open_routes(Transfer& transfer, std::vector<model::CommandPtr>& must_land) {
-  const Footprint& bytes = transfer.access.bytes;
-  const auto holds_it = [&](const auto& route) {
-    return route->detour->guarding() && route->detour->bytes().covers(bytes);
-  };
-  // The program's code can change the source before such a write starts, and does so at its own address.
-  const bool host_may_intervene =
-      !transfer.fills() && (transfer.command.will_be_gated() || equipment_.model.pending_host_code > 0);
-  if (auto route = host_may_intervene ? nullptr : routes_.find(bytes.bounds(), holds_it)) {
-    join(transfer, std::move(route));
-    return true;
-  }
-  routes_.for_each(bytes.bounds(), [&](const std::shared_ptr<Route>& route) {
-    if (!route->detour->bytes().overlaps(bytes)) return;
-    open_route(*route);
-    for (const Transfer* read : route->undelivered) {
-      if (!read->access.bytes.overlaps(bytes) || read->command.id() == 0) continue;
-      if (!model::Order::happens_before(read->command, transfer.command)) continue;
-      must_land.push_back(read->access.command->shared_from_this());
-    }
-  });
-  return false;
-}
-
 bool TransferWatcher::driver_has_address(const Footprint& bytes) const {
   const auto holds = [&](const model::Access& other) {
     return other.bytes.overlaps(bytes) && !is_staged(*other.command);
@@ -100,7 +52,7 @@ void TransferWatcher::stage(Transfer& write) {
   const Command& command = write.command;
   if (!bytes.contiguous() || bytes.size() > kLargestStaged || watch::pages_inside(bytes.bounds()).empty() ||
       staged_bytes_ + bytes.size() > kMostStaged || command.host.size() != 1 || command.will_be_gated() ||
-      command.uncertain() || equipment_.model.pending_host_code > 0 || driver_has_address(bytes)) {
+      command.uncertain() || equipment_.model.pending_host_code > 0) {
     return;
   }
   std::unique_ptr<char[]> copy(new char[bytes.size()]);
@@ -108,21 +60,6 @@ void TransferWatcher::stage(Transfer& write) {
   if (!watch::survive_faults([&] { std::memcpy(copy.get(), watch::pointer(bytes.start()), bytes.size()); })) return;
   write.staged = std::move(copy);
   staged_bytes_ += bytes.size();
-}
-
-void TransferWatcher::make_route(Transfer& read, std::uintptr_t stack_pointer) {
-  const Footprint& bytes = read.access.bytes;
-  if (bytes.row(0).size() < watch::kPageSize) return;
-  if (driver_has_address(bytes)) return;
-  std::vector<Range> pages = equipment_.guardable_pages(bytes, read.access.block, stack_pointer);
-  auto permit = pages.empty() ? nullptr : equipment_.permit();
-  if (!permit) return;
-  const Range extent{bytes.start(), std::max(bytes.bounds().end, pages.back().end)};
-  auto detour = watch::Detour::make(bytes, std::move(pages));
-  if (!detour) return equipment_.count(Unwatched::kernel_refused);
-  auto route = std::make_shared<Route>(Route{std::move(detour), std::move(permit)});
-  route->position = routes_.insert(extent, route);
-  join(read, std::move(route));
 }
 
 std::uintptr_t TransferWatcher::starting(const Command& command, const model::HostAccess& access, Memory memory,
@@ -140,32 +77,28 @@ std::uintptr_t TransferWatcher::starting(const Command& command, const model::Ho
       verify(*write, command.origin, out);
       unwatch(*write);
     }
-    while (const auto guard = source_guards_.find(bounds)) lift(*guard);
+    source_guards_.lift(bounds);
   }
-  if (!follow_or_open_routes(transfer, must_land) && watched && memory == Memory::plain) {
-    transfer.fills() ? make_route(transfer, stack_pointer) : stage(transfer);
+  routes_.follow_or_open(transfer.traveller, must_land);
+  if (watched && memory == Memory::plain && !transfer.traveller.on_route() &&
+      access.bytes.row(0).size() >= watch::kPageSize && !driver_has_address(access.bytes)) {
+    transfer.fills() ? routes_.make(transfer.traveller, stack_pointer) : stage(transfer);
   }
   if (transfer.staged) return reinterpret_cast<std::uintptr_t>(transfer.staged.get()) - bounds.begin;
-  return transfer.route ? transfer.route->detour->for_driver(0) : 0;
+  return transfer.traveller.offset_for_driver();
 }
 
 bool TransferWatcher::takes_detour(const Command& command) const {
   if (command.host.empty()) return false;
   const auto [first, last] = transfers_.equal_range(&command);
-  return std::any_of(first, last, [](const auto& entry) { return entry.second.route && entry.second.fills(); });
+  return std::any_of(first, last,
+                     [](const auto& entry) { return entry.second.traveller.on_route() && entry.second.fills(); });
 }
 
 void TransferWatcher::accepted(const Command& command, std::uintptr_t stack_pointer,
                                const std::function<bool(Range, bool)>& guarded) {
   for_each_of(command, [&](Transfer& transfer) {
-    if (transfer.route && transfer.fills()) {
-      // The program cannot look before this read is complete, and then sees its bytes and not the earlier ones'.
-      std::erase_if(transfer.route->undelivered, [&](const Transfer* earlier) {
-        return earlier != &transfer && earlier->command.id() != 0 &&
-               transfer.access.bytes.covers(earlier->access.bytes) && transfer.route->detour->guarding() &&
-               model::Order::happens_before(earlier->command, command);
-      });
-    }
+    routes_.accepted(transfer.traveller);
     const Range block = transfer.access.block;
     const bool overflows = !block.empty() && !block.contains(transfer.access.bytes.bounds());
     if (command.blocking || overflows || !equipment_.enabled()) return;
@@ -191,36 +124,12 @@ void TransferWatcher::watch_read(Transfer& read, const std::function<bool(Range,
   const bool has_watchpoints = equipment_.watch_words(&read, bytes, covered);
   read.position = watched_reads_.insert(bounds, &read);
   const bool single_word = bytes.size() <= arch::kWatchpointWidth && bounds.begin % bytes.size() == 0;
-  read.watched = read.route || (has_watchpoints && single_word);
+  read.watched = read.traveller.on_route() || (has_watchpoints && single_word);
   if (!has_watchpoints) {
     equipment_.count(Unwatched::read_without_watchpoints);
   } else if (!single_word) {
     equipment_.count(Unwatched::read_in_part);
   }
-}
-
-void TransferWatcher::guard_source(Transfer& write, std::uintptr_t stack_pointer) {
-  const Footprint& bytes = write.access.bytes;
-  if (bytes.row(0).size() < watch::kPageSize) return;
-  if (auto earlier = source_guards_.find(bytes.bounds())) {
-    const auto within = [&](Range pages) { return bytes.covers(pages & bytes.bounds()); };
-    const Range all{earlier->pages.front().begin, earlier->pages.back().end};
-    const Range allowed{bytes.start(), bytes.bounds().end == write.access.block.end
-                                           ? watch::page_ceiling(bytes.bounds().end)
-                                           : bytes.bounds().end};
-    if (allowed.contains(all) && std::ranges::all_of(earlier->pages, within)) write.guard = std::move(earlier);
-  } else if (auto pages = equipment_.guardable_pages(bytes, write.access.block, stack_pointer); !pages.empty()) {
-    auto permit = equipment_.permit();
-    if (!permit) return;
-    write.guard = std::make_shared<SourceGuard>(SourceGuard{std::move(pages), std::move(permit)});
-    const std::vector<Range>& runs = write.guard->pages;
-    write.guard->position = source_guards_.insert({runs.front().begin, runs.back().end}, write.guard);
-    if (!std::ranges::all_of(runs, [](Range run) { return watch::protect(run, Protection::read_only); })) {
-      equipment_.count(Unwatched::kernel_refused);
-      lift(*std::exchange(write.guard, nullptr));
-    }
-  }
-  if (write.guard) ++write.guard->users;
 }
 
 void TransferWatcher::watch_write(Transfer& write, std::uintptr_t stack_pointer,
@@ -229,12 +138,12 @@ void TransferWatcher::watch_write(Transfer& write, std::uintptr_t stack_pointer,
   const Range bounds = bytes.bounds();
   if (write.command.gated()) gated_writes_.push_back(&write);
   // Commands may change these bytes themselves.
-  if (write.memory == Memory::storage || write.route) return;
+  if (write.memory == Memory::storage || write.traveller.on_route()) return;
   if (equipment_.model.host_accesses.find_writer(bounds,
                                                  [&](const auto& other) { return other.bytes.overlaps(bytes); }))
     return;
   if (const model::MapPtr map = equipment_.model.views.find(bounds); map && !map->ready()) return;
-  if (write.memory == Memory::plain) guard_source(write, stack_pointer);
+  if (write.memory == Memory::plain) write.guard = source_guards_.acquire(write.access, stack_pointer);
 
   const Range inner = watch::pages_inside(bounds);
   const auto covered = [&](std::uintptr_t address) { return guarded(Range::of(address, 1), true); };
@@ -251,14 +160,6 @@ void TransferWatcher::watch_write(Transfer& write, std::uintptr_t stack_pointer,
   watch::hold_fault_signals();
   write.checksum = checksum_of(write.summed);
   if (write.checksum) write.position = summed_writes_.insert(bounds, &write);
-}
-
-void TransferWatcher::lift(SourceGuard& guard) {
-  if (std::exchange(guard.lifted, true)) return;
-  for (const Range pages : guard.pages) watch::protect(pages, Protection::open);
-  watch::note_guard_lifted();
-  guard.permit = nullptr;
-  source_guards_.erase(guard.position);
 }
 
 void TransferWatcher::verify(Transfer& write, const model::Origin& noticed, Findings& out) {
@@ -282,11 +183,8 @@ void TransferWatcher::ended(const Command& command, const model::Origin& noticed
     unwatch(transfer);
     std::erase(gated_writes_, &transfer);
     if (transfer.staged) staged_bytes_ -= transfer.access.bytes.size();
-    if (transfer.guard && --transfer.guard->users == 0) lift(*transfer.guard);
-    if (!transfer.route) return;
-    --transfer.route->users;
-    if (transfer.fills() && delivery_is_due(transfer)) transfer.route->due.push_back(transfer.access.bytes);
-    if (unsettled_.empty() || unsettled_.back() != transfer.route) unsettled_.push_back(transfer.route);
+    if (transfer.guard) source_guards_.release(*transfer.guard);
+    routes_.ended(transfer.traveller);
   });
   transfers_.erase(&command);
 }
@@ -303,30 +201,8 @@ void TransferWatcher::waiting_for(const model::Nodes& awaited) {
     watched_reads_.for_each({0, UINTPTR_MAX}, release_if_awaited, arch::kWatchpoints);
 }
 
-void TransferWatcher::settle() {
-  for (const std::shared_ptr<Route>& route : unsettled_) {
-    if (!route->permit) continue;
-    if (!route->detour->guarding()) {
-      for (const Footprint& bytes : route->due) route->detour->deliver(bytes);
-    } else if (route->users == 0) {
-      route->detour->finish();
-    } else if (!route->due.empty()) {
-      open_route(*route);
-    }
-    route->due.clear();
-    if (route->users > 0) continue;
-    route->permit = nullptr;
-    routes_.erase(route->position);
-  }
-  unsettled_.clear();
-}
-
 void TransferWatcher::land(const Command& command) {
-  for_each_of(command, [&](Transfer& read) {
-    if (!read.route || !read.fills()) return;
-    open_route(*read.route);
-    if (delivery_is_due(read)) read.route->detour->deliver(read.access.bytes);
-  });
+  for_each_of(command, [&](Transfer& transfer) { routes_.land(transfer.traveller); });
 }
 
 void TransferWatcher::check_gated_sources(const model::Origin& noticed, Findings& out,
@@ -346,20 +222,12 @@ void TransferWatcher::exiting(Findings& out) {
 }
 
 bool TransferWatcher::forbids(Range bytes, bool store) const {
-  const auto guards = [&](const auto& guard) {
-    return std::ranges::any_of(guard->pages, [&](Range pages) { return pages.overlaps(bytes); });
-  };
-  return routes_.find(bytes, [&](const auto& route) { return route->detour->guards(bytes); }) ||
-         (store && source_guards_.find(bytes, guards));
+  return routes_.forbids(bytes) || (store && source_guards_.forbid_store(bytes));
 }
 
 void TransferWatcher::open(Range bytes, bool gone) {
-  routes_.for_each(bytes, [&](const std::shared_ptr<Route>& route) {
-    if (!route->detour->guards(bytes) && !route->detour->bytes().overlaps(bytes)) return;
-    open_route(*route);
-    if (gone) route->detour->abandon();
-  });
-  while (const auto guard = source_guards_.find(bytes)) lift(*guard);
+  routes_.open(bytes, gone);
+  source_guards_.lift(bytes);
   const auto overlaps = [&](Transfer* transfer) { return transfer->access.bytes.overlaps(bytes); };
   while (Transfer* write = summed_writes_.find(bytes, overlaps)) unwatch(*write);
   while (Transfer* read = watched_reads_.find(bytes, overlaps)) {

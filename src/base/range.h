@@ -6,6 +6,8 @@
 
 namespace clsan {
 
+inline std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
+
 // Half-open: addresses in the process, or offsets in a storage.
 struct Range {
   std::uintptr_t begin = 0;
@@ -14,7 +16,7 @@ struct Range {
   static Range of(std::uintptr_t begin, std::size_t size) {
     return {begin, size > UINTPTR_MAX - begin ? UINTPTR_MAX : begin + size};
   }
-  static Range of(const void* begin, std::size_t size) { return of(reinterpret_cast<std::uintptr_t>(begin), size); }
+  static Range of(const void* begin, std::size_t size) { return of(address_of(begin), size); }
 
   bool empty() const { return end <= begin; }
   std::size_t size() const { return empty() ? 0 : end - begin; }

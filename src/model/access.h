@@ -22,6 +22,9 @@ struct Access {
   bool logged = false;
   Command* command = nullptr;
   RangeIndex<Access*>::Position position;
+
+  // Whether any one of `bytes` is written: a kernel that surely writes some may still leave that one alone.
+  Certainty writes_each_byte() const { return exact ? writes : std::min(writes, Certainty::guessed); }
 };
 
 bool conflict(const Access& a, const Access& b);

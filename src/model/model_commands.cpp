@@ -19,7 +19,7 @@ void note_shared_use(const Storage& storage, const Access& access) {
   for (const auto& overlap : storage.overlaps) {
     if (!access.bytes.overlaps(overlap->bytes - storage.host)) continue;
     HostOverlap::Side& side = overlap->sides[overlap->sides[0].storage.lock().get() == &storage ? 0 : 1];
-    const Certainty written = access.exact ? access.writes : std::min(access.writes, Certainty::guessed);
+    const Certainty written = access.writes_each_byte();
     if (!side.used || written > side.written) side.used = access.command->origin;
     side.written = std::max(side.written, written);
   }
