@@ -91,6 +91,7 @@ SCENARIO(events_name_their_commands, same_output) {
   cl.start_unmap(buffer, mapped, {.done = &events[3]});
   cl.finish();
   for (const Event& event : events) {
+    event.wait();  // on rusticl 22.3, its status can lag behind that of a later command
     PRINT_NUMBER(clGetEventInfo, event.handle, CL_EVENT_COMMAND_TYPE);
     PRINT_NUMBER(clGetEventInfo, event.handle, CL_EVENT_COMMAND_EXECUTION_STATUS);
   }
