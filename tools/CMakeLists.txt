@@ -9,6 +9,7 @@ endif()
 
 add_executable(clsan_command entry.cpp)
 target_compile_definitions(clsan_command PRIVATE CLSAN_PYTHON="${CLSAN_PYTHON}")
+target_link_options(clsan_command PRIVATE -static-libstdc++ -static-libgcc)  # it starts sooner
 set_target_properties(clsan_command PROPERTIES OUTPUT_NAME clsan RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 set(data_dir ${PROJECT_BINARY_DIR}/share/clsan)

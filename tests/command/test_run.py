@@ -1,10 +1,11 @@
 """The launcher's verdict, and the environment that it gives the program."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
-from harness import CLSAN, LIBRARY, clsan, execute, refusal
+from harness import BUILD_DIR, CLSAN, LIBRARY, clsan, execute, refusal
 from sample_logs import logging_command, logging_program
 
 
@@ -131,3 +132,11 @@ def test_a_program_that_cannot_start() -> None:
     assert refusal("run", "--", "./absent") == "clsan: cannot run ./absent: No such file or directory\n"
     assert refusal("run", "--", "./data") == "clsan: cannot run ./data: Permission denied\n"
     assert "no program to run" in refusal("run", "--")
+
+
+def test_a_run_with_no_flag_gets_what_the_parser_would_give() -> None:
+    check = (
+        "from clsan import cli, flags; words = ['run', '--', 'program', '--log-dir', '--'];"
+        "print(vars(cli.parse(words)) == vars(flags.parser().parse_args(words)))"
+    )
+    assert execute(sys.executable, "-Bc", check, cwd=BUILD_DIR / "share/clsan/python").stdout == "True\n"

@@ -18,11 +18,11 @@ class SourceLine(NamedTuple):
 
 
 class Sources:
-    def __init__(self, root: str | None = None) -> None:
-        """The root defaults to the git checkout around the current folder, or else that folder."""
+    def __init__(self, root: str | None = None, working_folder: str | None = None) -> None:
+        """The root defaults to the git checkout around the working folder, or else that folder."""
         if root is not None and not os.path.isdir(root):
             raise UserError(f"--source-root {root}: no such folder")
-        self.root = os.path.realpath(root or _checkout_around(os.getcwd()))
+        self.root = os.path.realpath(root or _checkout_around(working_folder or os.getcwd()))
         self._root_was_named = root is not None
         self.path = functools.cache(self._find)
 
