@@ -28,13 +28,25 @@ find_package(spdlog REQUIRED)
 add_library(clsan_settings INTERFACE)
 target_include_directories(clsan_settings INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(clsan_settings INTERFACE CLSAN_VERSION="${PROJECT_VERSION}")
-target_compile_options(clsan_settings INTERFACE -fvisibility=hidden -fvisibility-inlines-hidden -ftls-model=initial-exec)
+target_compile_options(clsan_settings INTERFACE -fvisibility=hidden -fvisibility-inlines-hidden -ftls-model=initial-exec
+  -fno-plt)
 target_link_libraries(clsan_settings INTERFACE Boost::headers Threads::Threads)
 
 add_subdirectory(src)
 add_subdirectory(rules)
 add_subdirectory(layer)
 add_subdirectory(tools)
+
+# A call passes through many small functions of these. Inlined into each other, they run far fewer
+# instructions.
+if(NOT CLSAN_SANITIZE)
+  foreach(target clsan clsan_base clsan_model clsan_rules clsan_watch)
+    set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ON
+                                               INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O3>
+                                             $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
+  endforeach()
+endif()
 
 if(CLSAN_BUILD_TESTS)
   enable_testing()

@@ -102,8 +102,8 @@ class Checker {
   std::atomic<bool> has_provisional = false;
 
  private:
-  void sift(Findings& found);
-  bool publish(Findings& found);
+  [[gnu::cold]] void sift(Findings& found);
+  [[gnu::cold]] bool publish(Findings& found);
 
   alignas(64) pthread_mutex_t mutex_ = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
   alignas(64) std::atomic<std::uint64_t> calls_ = 0;

@@ -5,6 +5,6 @@
 namespace clsan::layer {
 
 // A thread's first OpenCL call. The first of all starts the checker.
-void join_process(const cl_icd_dispatch& driver);
+[[gnu::cold]] void join_process(const cl_icd_dispatch& driver);
 
 }  // namespace clsan::layer

@@ -59,8 +59,10 @@ class Verdict {
 // What the rules say of one call or access, most specific first.
 class Findings : public std::vector<Verdict> {
  public:
+  // Cold, so that the compiler keeps all the wording out of the way of a call that is right.
   template <class... Args>
-  Verdict& add(const Rule& rule, const Origin& origin, fmt::format_string<Args...> text, Args&&... args) {
+  [[gnu::cold, gnu::noinline]] Verdict& add(const Rule& rule, const Origin& origin, fmt::format_string<Args...> text,
+                                            Args&&... args) {
     return emplace_back(rule, origin, fmt::format(text, std::forward<Args>(args)...));
   }
 };

@@ -5,27 +5,21 @@
 namespace clsan::rules {
 namespace {
 
-using CommandCheck = void (*)(const Command&, const Model&, Findings&);
-using TouchCheck = void (*)(const Touch&, const Model&, Findings&);
+template <auto... checks>
+constexpr auto in_turn =
+    [](const auto& subject, const Model& model, Findings& out) { (checks(subject, model, out), ...); };
 
 // In each list the more specific rule comes first, because a finding mutes those after it that are no more severe.
-constexpr CommandCheck kRequestChecks[] = {
-    check_transfer_through_map, check_storage_still_there, check_svm_still_there,
-    check_host_side_fits,       check_map_overlap,
-};
+constexpr auto kRequestChecks = in_turn<check_transfer_through_map, check_storage_still_there, check_svm_still_there,
+                                        check_host_side_fits, check_map_overlap>;
 
-constexpr CommandCheck kCommandChecks[] = {
-    check_in_place_transfer, check_transfer_overlaps_host_ptr,
-    check_unmap_of_busy_map, check_command_on_mapped,
-    check_command_race,      check_host_range_race,
-    check_host_ptr_overlap,  check_writer_overtakes_callback,
-    check_host_ptr_contents, check_uninitialized_read,
-    advise_on_speed,
-};
+constexpr auto kCommandChecks =
+    in_turn<check_in_place_transfer, check_transfer_overlaps_host_ptr, check_unmap_of_busy_map, check_command_on_mapped,
+            check_command_race, check_host_range_race, check_host_ptr_overlap, check_writer_overtakes_callback,
+            check_host_ptr_contents, check_uninitialized_read, advise_on_speed>;
 
-constexpr TouchCheck kTouchChecks[] = {
-    check_mapped_touch, check_transfer_touch, check_host_ptr_touch, check_svm_touch, check_polled_touch,
-};
+constexpr auto kTouchChecks =
+    in_turn<check_mapped_touch, check_transfer_touch, check_host_ptr_touch, check_svm_touch, check_polled_touch>;
 
 constexpr std::string_view kNames[] = {
     "use-after-unmap",
@@ -69,16 +63,10 @@ constexpr std::string_view kNames[] = {
 
 std::span<const std::string_view> rule_names() { return kNames; }
 
-void check_request(const Command& command, const Model& model, Findings& out) {
-  for (const CommandCheck check : kRequestChecks) check(command, model, out);
-}
+void check_request(const Command& command, const Model& model, Findings& out) { kRequestChecks(command, model, out); }
 
-void check_command(const Command& command, const Model& model, Findings& out) {
-  for (const CommandCheck check : kCommandChecks) check(command, model, out);
-}
+void check_command(const Command& command, const Model& model, Findings& out) { kCommandChecks(command, model, out); }
 
-void check_touch(const Touch& touch, const Model& model, Findings& out) {
-  for (const TouchCheck check : kTouchChecks) check(touch, model, out);
-}
+void check_touch(const Touch& touch, const Model& model, Findings& out) { kTouchChecks(touch, model, out); }
 
 }  // namespace clsan::rules

@@ -18,12 +18,13 @@ namespace {
 // A block this large gets whole pages, so that guards cover it to its first and last byte.
 constexpr std::size_t kOwnPagesFrom = 32 << 10;
 
-void* first_malloc(std::size_t size);
-void first_free(void* block);
+void* first_malloc(std::size_t size) noexcept;
+void first_free(void* block) noexcept;
 
+// Only to functions that cannot throw does a hook jump, in place of a call.
 struct Allocator {
-  void* (*malloc)(std::size_t) = first_malloc;
-  void (*free)(void*) = first_free;
+  void* (*malloc)(std::size_t) noexcept = first_malloc;
+  void (*free)(void*) noexcept = first_free;
   std::size_t (*usable_size)(void*) = nullptr;
   bool tracked = false;  // stays false unless the program's calls reach these hooks
   bool is_glibc = false;
@@ -31,6 +32,7 @@ struct Allocator {
 
 constinit Allocator next;
 constinit watch::HeapBlocks blocks;
+constinit std::atomic<bool> a_block_was_protected;
 
 // The first allocation comes before a second thread can exist.
 void find_allocator() {
@@ -45,15 +47,18 @@ void find_allocator() {
   next.tracked = !sanitized && module == module_of(reinterpret_cast<void*>(found.usable_size));
 }
 
-void* first_malloc(std::size_t size) {
+void* first_malloc(std::size_t size) noexcept {
   find_allocator();
   return malloc(size);
 }
 
-void first_free(void* block) {
+void first_free(void* block) noexcept {
   find_allocator();
   free(block);
 }
+
+// Nearly every allocation. Its hook then only jumps on.
+bool is_too_small_to_know(std::size_t size) { return size < watch::HeapBlocks::kSmallest; }
 
 void* known(void* block, std::size_t size) {
   if (block && next.tracked) blocks.add(Range::of(block, size));
@@ -69,28 +74,38 @@ void* own_pages(std::size_t size) {
   return known(CLSAN_NEXT(memalign)(watch::kPageSize, watch::page_ceiling(size)), size);
 }
 
+// glibc keeps a chunk's size in the word before the block, with flags in the three lowest bits.
+std::size_t size_word(void* block) { return static_cast<const std::size_t*>(block)[-1]; }
+
+// As malloc_usable_size, which would also load from the next chunk.
+std::size_t glibc_usable_size(void* block) {
+  constexpr std::size_t kFlags = 7;
+  constexpr std::size_t kHasOwnMapping = 2;
+  return (size_word(block) & ~kFlags) - (size_word(block) & kHasOwnMapping ? 2 : 1) * sizeof(std::size_t);
+}
+
 // Returns the size that the table had.
 inline std::size_t ending(void* block, Ending how) {
-  const Range bytes = Range::of(block, next.usable_size(block));
+  const Range bytes = Range::of(block, next.is_glibc ? glibc_usable_size(block) : next.usable_size(block));
   if (program_memory.may_overlap(bytes)) [[unlikely]] {
     memory_ending(bytes, how);
   }
   return bytes.size() >= watch::HeapBlocks::kSmallest ? blocks.remove(bytes.begin) : 0;
 }
 
-// Nearly every free. glibc keeps a chunk's size, with three flags, in the word before the block.
+// Nearly every free.
 inline bool is_small_and_unwatched(void* block) {
   if (!next.is_glibc) return false;
-  const std::size_t size = static_cast<const std::size_t*>(block)[-1];
-  return size < watch::HeapBlocks::kSmallest && !program_memory.may_overlap_small(address_of(block), size);
+  const std::size_t size = size_word(block);
+  return is_too_small_to_know(size) && !program_memory.may_overlap_small(address_of(block), size);
 }
 
-[[gnu::noinline]] void free_known(void* block) {
+[[gnu::noinline]] void free_known(void* block) noexcept {
   ending(block, Ending::free);
   next.free(block);
 }
 
-[[gnu::noinline]] void* malloc_known(std::size_t size) {
+[[gnu::noinline]] void* malloc_known(std::size_t size) noexcept {
   find_allocator();
   return gets_own_pages(size) ? own_pages(size) : known(next.malloc(size), size);
 }
@@ -106,6 +121,15 @@ void stop_heap_hooks() { next.tracked = false; }
 
 Range heap_block_at(std::uintptr_t address) { return next.tracked ? blocks.containing(address) : Range{}; }
 
+// Pages in a block or around one have their start, middle or end in it.
+void note_protection(Range pages) {
+  for (const std::uintptr_t address : {pages.begin, pages.begin + pages.size() / 2, pages.end - 1}) {
+    if (!heap_block_at(address).empty()) a_block_was_protected = true;
+  }
+}
+
+bool heap_blocks_are_plain() { return heap_hooks() == HeapHooks::complete && !a_block_was_protected; }
+
 Range with_own_padding(Range block) {
   if (!next.is_glibc || block.size() < kOwnPagesFrom || block.begin % watch::kPageSize != 0) return block;
   const Range padded = watch::pages_around(block);
@@ -117,7 +141,7 @@ Range with_own_padding(Range block) {
 using namespace clsan::layer;
 
 CLSAN_HOOK void* malloc(std::size_t size) noexcept {
-  return size < clsan::watch::HeapBlocks::kSmallest ? next.malloc(size) : malloc_known(size);
+  return is_too_small_to_know(size) ? next.malloc(size) : malloc_known(size);
 }
 
 CLSAN_HOOK void free(void* block) noexcept {
@@ -129,7 +153,8 @@ CLSAN_HOOK void free(void* block) noexcept {
 
 // No pages of its own: clearing them would cost what calloc is there to save.
 CLSAN_HOOK void* calloc(std::size_t count, std::size_t size) noexcept {
-  return known(CLSAN_NEXT(calloc)(count, size), count * size);
+  const auto allocate = CLSAN_NEXT(calloc);
+  return is_too_small_to_know(count * size) ? allocate(count, size) : known(allocate(count, size), count * size);
 }
 
 CLSAN_HOOK void* realloc(void* block, std::size_t size) noexcept {
@@ -149,10 +174,11 @@ CLSAN_HOOK void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept
 }
 
 CLSAN_HOOK int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
+  const auto allocate = CLSAN_NEXT(posix_memalign);
+  if (is_too_small_to_know(size)) return allocate(block, alignment, size);
   const bool padded = alignment >= sizeof(void*) && gets_own_pages(size, alignment);
-  const int error = padded
-                        ? CLSAN_NEXT(posix_memalign)(block, clsan::watch::kPageSize, clsan::watch::page_ceiling(size))
-                        : CLSAN_NEXT(posix_memalign)(block, alignment, size);
+  const int error = padded ? allocate(block, clsan::watch::kPageSize, clsan::watch::page_ceiling(size))
+                           : allocate(block, alignment, size);
   if (error == 0) known(*block, size);
   return error;
 }
@@ -160,7 +186,7 @@ CLSAN_HOOK int posix_memalign(void** block, std::size_t alignment, std::size_t s
 // A program that asks may use all that it is told.
 CLSAN_HOOK std::size_t malloc_usable_size(void* block) noexcept {
   const std::size_t size = CLSAN_NEXT(malloc_usable_size)(block);
-  if (block && next.tracked && blocks.remove(address_of(block)) != 0) known(block, size);
+  if (block && next.tracked && blocks.remove(clsan::address_of(block)) != 0) known(block, size);
   return size;
 }
 

@@ -18,6 +18,12 @@ void stop_heap_hooks();
 // The known heap block that holds the address, or an empty range.
 Range heap_block_at(std::uintptr_t address);
 
+// The program is about to set the protection of these pages itself.
+void note_protection(Range pages);
+
+// Whether each known block is still as the allocator made it: writable and not executable.
+bool heap_blocks_are_plain();
+
 // With the rest of its last page, if nothing else can be there.
 Range with_own_padding(Range block);
 

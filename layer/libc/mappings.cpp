@@ -3,6 +3,7 @@
 
 #include <cstdarg>
 
+#include "layer/libc/heap.h"
 #include "layer/libc/host_events.h"
 #include "layer/libc/next.h"
 
@@ -36,6 +37,7 @@ CLSAN_HOOK void* mremap(void* address, std::size_t size, std::size_t new_size, i
 }
 
 CLSAN_HOOK int mprotect(void* address, std::size_t size, int protection) noexcept {
+  note_protection(Range::of(address, size));
   taken_over(address, size);
   return CLSAN_NEXT(mprotect)(address, size, protection);
 }

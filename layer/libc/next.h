@@ -26,9 +26,13 @@ inline Dlsym real_dlsym() {
   return reinterpret_cast<Dlsym>(found.load());
 }
 
+[[gnu::cold, gnu::noinline]] inline void* look_up_next(std::atomic<void*>& found, const char* name) {
+  return found = real_dlsym()(RTLD_NEXT, name);
+}
+
 inline void* next_definition(std::atomic<void*>& found, const char* name) {
-  if (!found.load(std::memory_order_relaxed)) found = real_dlsym()(RTLD_NEXT, name);
-  return found.load(std::memory_order_relaxed);
+  void* const known = found.load(std::memory_order_relaxed);
+  return known ? known : look_up_next(found, name);
 }
 
 inline const void* module_of(const void* address) {

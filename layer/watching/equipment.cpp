@@ -82,6 +82,7 @@ std::vector<Range> Equipment::guardable_pages(const Footprint& bytes, Range bloc
 
   const Range all{runs.front().begin, runs.back().end};
   if (!block.empty() && bytes.bounds().end > block.end) return {};
+  if (watch::areas_are_slow_to_find() && !heap_block_at(bytes.start()).empty() && heap_blocks_are_plain()) return runs;
   const std::optional<watch::Area> area = watch::area_at(all.begin);
   if (!area || !area->writable || area->executable || !area->range.contains(all)) return {};
   if (block.empty() && (area->range.contains(stack_pointer) || watch::may_be_stack(*area))) return {};

@@ -53,8 +53,11 @@ void MapWatcher::mapped(const model::MapPtr& map, std::uint32_t site) {
   const Range in_storage = map->bytes.bounds();
   // An index that is meant for the whole object can reach its length past the end of the map.
   watch::View::Shape shape{map->host, in_storage.begin, std::max(map->object->storage->size, kLeastMargin)};
-  if (const auto found = supplied_.find(map->object->storage.get()); found != supplied_.end())
+  if (const auto found = supplied_.find(map->object->storage.get()); found != supplied_.end()) {
     shape.shared = found->second;
+  } else if (map->host.bounds().size() >= watch::View::kSmallestAliased) {
+    shape.on_heap = !heap_block_at(map->host.start()).empty();
+  }
   std::unique_ptr<Entry> entry = take_for_reuse(shape, site);
   if (!entry) {
     entry = std::make_unique<Entry>();

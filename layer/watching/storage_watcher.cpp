@@ -193,7 +193,10 @@ watch::Plan StorageWatcher::plan_for(const Entry& entry) const {
                                                               : Protection::read_only});
       },
       kMaxPlannedMaps);
-  if (mapped.size() >= kMaxPlannedMaps / 2) return {storage.host_range(), Protection::open};
+  if (mapped.size() >= kMaxPlannedMaps / 2) {
+    plan.set(storage.host_range(), Protection::open);
+    return plan;
+  }
   std::ranges::sort(mapped, {}, &watch::Plan::Run::protection);
   for (const watch::Plan::Run& run : mapped) plan.set(run.range, run.protection);
 

@@ -65,6 +65,8 @@ std::optional<Area> area_at(std::uintptr_t address) {
   return search_listing(address);
 }
 
+bool areas_are_slow_to_find() { return !kernel_answers_queries; }
+
 void forget_area_source() { maps_file = -1; }
 
 }  // namespace clsan::watch

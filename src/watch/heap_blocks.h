@@ -20,6 +20,7 @@ class HeapBlocks {
     if (block.size() < kSmallest || block.size() >> kSizeBits != 0 || block.begin % kAlignment != 0) return;
     std::size_t level = 0;
     while (level + 1 < kLevels && block.size() >> shift(level + 1) != 0) ++level;
+    if (block.size() > largest_[level].load(std::memory_order_relaxed)) largest_[level] = block.size();
     slot(level, block.begin).store(tag(level, block.begin) << kSizeBits | block.size(), std::memory_order_relaxed);
   }
 
@@ -37,10 +38,9 @@ class HeapBlocks {
   // Empty if no known block holds the address.
   Range containing(std::uintptr_t address) {
     // Nearly every transfer starts at or near the start of its block, so all classes look close by first.
-    for (std::uintptr_t back = 0; back <= 1U << kStep; ++back) {
+    for (const std::size_t granules : {1U, 1U << kStep}) {
       for (std::size_t level = 0; level < kLevels; ++level) {
-        const Range block = starting_in(level, address - (back << shift(level)));
-        if (block.contains(address)) return block;
+        if (const Range block = last_starting_by(level, address, granules); block.contains(address)) return block;
       }
     }
     return {};
@@ -74,6 +74,17 @@ class HeapBlocks {
     return tag(level, begin) == stored ? Range::of(begin, entry & kSizeMask) : Range{};
   }
 
+  // Looks back no further than `granules`, nor than a block of this class has ever reached.
+  Range last_starting_by(std::size_t level, std::uintptr_t address, std::size_t granules) {
+    granules = std::min(granules, (largest_[level].load(std::memory_order_relaxed) >> shift(level)) + 1);
+    for (std::uintptr_t back = 0; back <= granules; ++back) {
+      const Range block = starting_in(level, address - (back << shift(level)));
+      if (!block.empty() && block.begin <= address) return block;
+    }
+    return {};
+  }
+
+  std::array<std::atomic<std::size_t>, kLevels> largest_{};
   std::array<std::array<std::atomic<std::uint64_t>, 1U << kIndexBits>, kLevels> tables_{};
 };
 

@@ -8,7 +8,7 @@ namespace {
 // Below this, changing each page's entry is cheaper than moving the tables.
 constexpr std::size_t kWorthMoving = 512 << 10;
 
-void append(std::vector<Plan::Run>& runs, Range range, Protection protection) {
+void append(Plan::Runs& runs, Range range, Protection protection) {
   if (range.empty()) return;
   if (!runs.empty() && runs.back().protection == protection) {
     runs.back().range.end = range.end;
@@ -25,8 +25,7 @@ void hand_over(Range from, std::uintptr_t to) {
 
 template <class Change>
 void Plan::change(Range range, Change change) {
-  std::vector<Run> changed;
-  changed.reserve(runs_.size() + 2);
+  Runs changed;
   for (const Run& run : runs_) {
     const Range common = run.range & range;
     if (common.empty()) {
@@ -87,8 +86,11 @@ bool PageGuard::apply(const Plan& plan) {
       if (!common.empty() && old.protection != run.protection) done &= change(common, old.protection, run.protection);
     }
   }
-  if (!done) protect(pages_, Protection::open);
-  current_ = done ? std::move(wanted) : Plan(pages_, Protection::open);
+  if (!done) {
+    protect(pages_, Protection::open);
+    wanted.set(pages_, Protection::open);
+  }
+  current_ = wanted;
   note_guard_lifted();
   return done;
 }

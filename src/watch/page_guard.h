@@ -1,6 +1,6 @@
 #pragma once
 
-#include <vector>
+#include <boost/container/small_vector.hpp>
 
 #include "watch/shared_pages.h"
 
@@ -15,6 +15,8 @@ class Plan {
     bool operator==(const Run&) const = default;
   };
 
+  using Runs = boost::container::small_vector<Run, 3>;
+
   Plan(Range range, Protection protection) : runs_{{range, protection}} {}
 
   void set(Range range, Protection protection);
@@ -25,13 +27,13 @@ class Plan {
   // For whole pages: each gets the most that any of its bytes allows, so no byte is guarded that should not be.
   Plan by_page() const;
 
-  const std::vector<Run>& runs() const { return runs_; }
+  const Runs& runs() const { return runs_; }
 
  private:
   template <class Change>
   void change(Range range, Change change);
 
-  std::vector<Run> runs_;
+  Runs runs_;
 };
 
 // Keeps some pages at the protection that a plan asks for, with as few system calls as it can.

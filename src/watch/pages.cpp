@@ -53,8 +53,11 @@ Reservation& Reservation::operator=(Reservation&& other) noexcept {
 Reservation::~Reservation() { unmap(range_); }
 
 bool protect(Range pages, Protection protection) {
-  return pages.empty() || mprotect(pointer(pages.begin), pages.size(), to_flags(protection)) == 0;
+  return pages.empty() || syscall(SYS_mprotect, pages.begin, pages.size(), to_flags(protection)) == 0;
 }
+
+// Areas merge only if all their flags are equal, and this one means nothing to memory that is not swapped out.
+void keep_apart(Range pages) { syscall(SYS_madvise, pages.begin, pages.size(), MADV_RANDOM); }
 
 bool map_fresh(Range pages, Protection protection) { return pages.empty() || map_at(pages, protection, MAP_PRIVATE); }
 

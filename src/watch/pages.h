@@ -40,6 +40,9 @@ class Reservation {
 
 bool protect(Range pages, Protection protection);
 
+// Gives the pages a memory area of their own until they are replaced, so that protect() need not split and merge.
+void keep_apart(Range pages);
+
 // Each of these replaces what is at the target.
 bool map_fresh(Range pages, Protection protection);
 bool map_shared(Range pages);
@@ -63,6 +66,9 @@ struct Area {
   bool anonymous = false;
 };
 std::optional<Area> area_at(std::uintptr_t address);
+
+// Before Linux 6.11, area_at() reads the list of all areas, which takes longer than most transfers.
+bool areas_are_slow_to_find();
 
 // In a forked child, which must not ask about its parent.
 void forget_area_source();

@@ -9,15 +9,16 @@
 namespace clsan::watch {
 namespace {
 
-constexpr std::size_t kSmallestAliased = 64 << 10;
 constexpr std::size_t kLargestCopied = 64 << 20;
 constexpr std::size_t kLargestMargin = std::size_t{1} << 30;
 constexpr char kCanary = '\xa5';
 
-bool can_alias(const Footprint& bytes) {
-  if (bytes.bounds().size() < kSmallestAliased) return false;
-  const std::optional<Area> area = area_at(bytes.start());
-  return area && area->shared && area->writable && area->range.contains(bytes.bounds());
+bool can_alias(const View::Shape& shape) {
+  const Range bytes = shape.bytes.bounds();
+  if (bytes.size() < View::kSmallestAliased || shape.on_heap) return false;
+  if (shape.shared && shape.shared->range().contains(bytes)) return true;
+  const std::optional<Area> area = area_at(bytes.begin);
+  return area && area->shared && area->writable && area->range.contains(bytes);
 }
 
 // Goes through `a` and `b` in pieces, and tells of each whether they agree there.
@@ -45,7 +46,7 @@ std::unique_ptr<View> View::make(const Shape& shape) {
   if (view->reserved().empty()) return nullptr;
 
   const Range ours = Range::of(view->reserved().begin + before, theirs.size());
-  if (can_alias(shape.bytes)) {
+  if (can_alias(shape)) {
     view->aliased_ = alias_pages(theirs, ours.begin) && protect(ours, Protection::none);
     if (!view->aliased_ && !map_fresh(ours, Protection::none)) return nullptr;
   }
@@ -60,7 +61,8 @@ std::unique_ptr<View> View::make(const Shape& shape) {
 bool View::reuse(const Shape& shape) {
   const bool same_layout = shape.bytes.moved_to(bytes_.start()) == bytes_;
   const bool same_alignment = (shape.bytes.start() - bytes_.start()) % kPageSize == 0;
-  if (aliased_ || surroundings_open_ || !same_layout || !same_alignment || can_alias(shape.bytes)) return false;
+  if (aliased_ || surroundings_open_ || !same_layout || !same_alignment || can_alias(shape)) return false;
+  if (!std::exchange(reused_, true)) keep_apart(pages());
   offset_ = shape.bytes.start() - bytes_.start();
   attached_ = true;
   filled_ = false;

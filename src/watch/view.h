@@ -15,12 +15,15 @@ namespace clsan::watch {
 // knows what the program changed by comparing it with what it was given.
 class View {
  public:
+  static constexpr std::size_t kSmallestAliased = 64 << 10;
+
   // `bytes` is at the driver's address. An overrun of up to `before` or `after` bytes still lands in the view.
   struct Shape {
     Footprint bytes;
     std::size_t before = 0;
     std::size_t after = 0;
     std::shared_ptr<SharedPages> shared;  // if the driver works in pages of clsan's
+    bool on_heap = false;                 // if it is known to work in memory from malloc
   };
 
   // Null if there is no room, or the map is too large to copy. The view starts closed.
@@ -73,6 +76,7 @@ class View {
   bool aliased_ = false;
   bool attached_ = true;
   bool filled_ = false;
+  bool reused_ = false;
   bool surroundings_open_ = false;
   std::vector<char> given_;  // copies: the pages as the program got them; aliases: the slack alone
 };

@@ -52,6 +52,7 @@ add_test_program(EXECUTABLE layer_host loaders/layer_host.cpp LINK counted_calls
 add_test_program(EXECUTABLE plugin_host loaders/plugin_host.cpp)
 add_test_program(MODULE announcing_layer loaders/announcing_layer.cpp)
 add_test_program(MODULE announcing_preload loaders/announcing_preload.cpp)
+add_test_program(MODULE old_kernel loaders/old_kernel.cpp)
 add_test_program(MODULE extending_layer loaders/extending_layer.cpp)
 add_test_program(SHARED layerless_loader loaders/layerless_loader.cpp LINK Boost::headers)
 target_compile_definitions(layerless_loader PRIVATE CL_USE_DEPRECATED_OPENCL_2_2_APIS)

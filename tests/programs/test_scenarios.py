@@ -10,6 +10,7 @@ from harness.runner import FINDINGS_STATUS, Runner, Way
 from harness.scenarios import SCENARIOS, Scenario
 
 EXTENDED = {"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"}
+OLD_KERNEL = {"LD_PRELOAD": paths.PROGRAMS / "libold_kernel.so"}
 
 
 def variants(driver: str) -> Iterator:
@@ -21,6 +22,9 @@ def variants(driver: str) -> Iterator:
             yield pytest.param(scenario, "heap", EXTENDED, id=f"{name}.extended")
         if "extended" in scenario.tags:
             continue
+        if "also_old_kernel" in scenario.tags and driver == "pocl":
+            for memory in scenario.memory_kinds or ["heap"]:
+                yield pytest.param(scenario, memory, OLD_KERNEL, id=f"{name}.{memory}.old_kernel")
         if not scenario.memory_kinds:
             yield pytest.param(scenario, "heap", {}, id=name)
         for memory in scenario.memory_kinds:

@@ -89,6 +89,18 @@ TEST_F(Memory, AStorePastACopiedViewShows) {
   EXPECT_EQ(view->changed_slack({}), view->bytes().bounds().end + 2);
 }
 
+TEST_F(Memory, AReusedViewKeepsAnAreaOfItsOwnUntilItIsDiscarded) {
+  const auto view = View::make({odd_});
+  view->close();
+  ASSERT_TRUE(view->reuse({odd_}));
+  view->pull(view->bytes());
+  EXPECT_TRUE(all_are(view->bytes().bounds(), 1));
+  view->close();
+  EXPECT_EQ(area_at(view->pages().begin)->range, view->pages());
+  view->discard();
+  EXPECT_TRUE(area_at(view->pages().begin)->range.contains(view->reserved()));
+}
+
 TEST_F(Memory, AViewOfSharedPagesIsTheSameMemoryAndNeverGuardsTheDrivers) {
   const auto shared = SharedPages::make(kSize);
   const auto view = View::make({shared->range()});

@@ -38,6 +38,22 @@ TEST(HeapBlocks, ACollisionForgetsABlockAndInventsNone) {
   EXPECT_EQ(blocks->containing(second.begin), second);
 }
 
+TEST(HeapBlocks, AgreesWithAListOfNeighboursOfAllSizes) {
+  std::mt19937 random(5);
+  const auto blocks = std::make_unique<HeapBlocks>();
+  std::vector<Range> all;
+  for (std::uintptr_t next = kHeap; next < kHeap + (24 << 20);
+       next += (all.back().size() + random() % 600 + 15) & ~15UL) {
+    all.push_back(Range::of(next, HeapBlocks::kSmallest + random() % (1U << random() % 21)));
+    blocks->add(all.back());
+  }
+  for (const Range block : all) {
+    for (const std::uintptr_t inside : {block.begin, block.begin + random() % block.size(), block.end - 1})
+      ASSERT_EQ(blocks->containing(inside), block);
+    ASSERT_NE(blocks->containing(block.end), block);
+  }
+}
+
 TEST(PageFilter, NeverMissesAndEmptiesAgain) {
   std::mt19937 random(3);
   const auto filter = std::make_unique<PageFilter>();
@@ -56,10 +72,10 @@ TEST(Plan, APageAllowsWhatAnyOfItsBytesDoes) {
   Plan plan({0, 4 * kPageSize}, Protection::open);
   plan.restrict({100, 3 * kPageSize + 1}, Protection::read_only);
   plan.restrict({kPageSize, 3 * kPageSize - 1}, Protection::none);
-  const std::vector<Plan::Run> expected{{{0, kPageSize}, Protection::open},
-                                        {{kPageSize, 2 * kPageSize}, Protection::none},
-                                        {{2 * kPageSize, 3 * kPageSize}, Protection::read_only},
-                                        {{3 * kPageSize, 4 * kPageSize}, Protection::open}};
+  const Plan::Runs expected{{{0, kPageSize}, Protection::open},
+                            {{kPageSize, 2 * kPageSize}, Protection::none},
+                            {{2 * kPageSize, 3 * kPageSize}, Protection::read_only},
+                            {{3 * kPageSize, 4 * kPageSize}, Protection::open}};
   EXPECT_EQ(plan.by_page().runs(), expected);
 }
 

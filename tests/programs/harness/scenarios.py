@@ -20,6 +20,7 @@ _TAGS = {
     *_MEMORY_KINDS,
     *_DEATHS,
     "also_extended",
+    "also_old_kernel",
     "any_findings",
     "driven",
     "extended",

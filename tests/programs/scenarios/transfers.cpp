@@ -26,7 +26,7 @@ void scribble_around(int* ints, size_t first, size_t count) {
 
 }  // namespace
 
-SCENARIO(pending_read_loaded, off_stack) {
+SCENARIO(pending_read_loaded, off_stack, also_old_kernel) {
   int* results = host_ints(cl, 0);
   cl.start_read(cl.buffer(1), results);
   cl.dawdle();
@@ -172,7 +172,7 @@ SCENARIO(read_into_mapped_file_reaches_the_file) {
   CHECK(pread(file, contents, kBytes, 0) == kBytes && all_equal(contents, 1));
 }
 
-SCENARIO(read_across_two_memory_areas) {
+SCENARIO(read_across_two_memory_areas, also_old_kernel) {
   int* results = page_ints(0);
   const int flags = MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED;
   CHECK(mmap(results + kMiddle, kHalf, PROT_READ | PROT_WRITE, flags, -1, 0) != MAP_FAILED);
@@ -181,7 +181,20 @@ SCENARIO(read_across_two_memory_areas) {
   CHECK(all_equal(results, 1));
 }
 
-SCENARIO(read_only_source_stays_read_only) {
+SCENARIO(read_only_heap_source_stays_read_only, also_old_kernel) {
+  cl_mem buffer = cl.buffer(0);
+  cl.start_write(buffer, heap_ints(2));
+  int* constants = heap_ints(1);
+  auto* const page = reinterpret_cast<int*>(reinterpret_cast<size_t>(constants + kMiddle) / kPage * kPage);
+  CHECK(mprotect(page, kPage, PROT_READ) == 0);
+  cl.start_write(buffer, constants);
+  CHECK(cl.holds(buffer, 1));
+  const int file = scratch_file();
+  CHECK(pwrite(file, "data", 4, 0) == 4);
+  CHECK(pread(file, page, 4, 0) == -1);
+}
+
+SCENARIO(read_only_source_stays_read_only, also_old_kernel) {
   int* constants = page_ints(1);
   CHECK(mprotect(constants, kBytes, PROT_READ) == 0);
   cl_mem buffer = cl.buffer(0);
@@ -192,7 +205,7 @@ SCENARIO(read_only_source_stays_read_only) {
   CHECK(pread(file, constants + kMiddle, 4, 0) == -1);
 }
 
-SCENARIO(pending_source_changed, off_stack) {
+SCENARIO(pending_source_changed, off_stack, also_old_kernel) {
   int* frame = host_ints(cl, 1);
   cl.start_write(cl.buffer(0), frame);
   cl.dawdle();
