@@ -84,7 +84,7 @@ void Checker::complete(const model::Nodes& nodes, Findings& out) {
 
 void Checker::open_gate(const model::CommandPtr& gate, bool failed, Findings& out) {
   std::erase_if(held_, [](const rules::Verdict& verdict) { return verdict.excused(); });
-  watcher.gate_opening(out);
+
   const std::vector<model::NodePtr> opened = model.order.open_gate(gate);
   model.retire(*gate);
   watcher.gate_opened(opened, out);

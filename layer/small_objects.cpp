@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kStep = 32;
 constexpr std::size_t kLargest = 768;
-constexpr std::size_t kMostCachedBytes = 256 << 10;
+constexpr std::size_t kMostCachedBytes = 1 << 20;
 
 struct Spare {
   Spare* next;

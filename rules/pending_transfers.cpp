@@ -36,10 +36,10 @@ void check_transfer_touch(const Touch& touch, const Model& model, Findings& out)
   }
 }
 
-void report_changed_source(const Command& write, const Origin& noticed, Findings& out) {
+void report_changed_source(const Command& write, bool held_back, const Origin& noticed, Findings& out) {
   Verdict& verdict = out.add(kWriteSourceModified, write.origin,
                              "the source of this write changed before the program had waited for it");
-  verdict.missing_wait_for(write).certain_if(!write.gated());
+  verdict.missing_wait_for(write).certain_if(!held_back);
   if (noticed.stack != 0) verdict.related("changed before", noticed);
 }
 

@@ -139,6 +139,7 @@ void HostWatcher::ended(Command& command, bool ran, Findings& out) {
 
 void HostWatcher::completed(const std::vector<model::NodePtr>& nodes, Findings& out) {
   if (!equipment_.options.watch_host) return;
+  if (!nodes.empty()) equipment_.renew_watchpoint_turns();
   for (const model::NodePtr& node : nodes) {
     Command& command = model::as_command(node);
     ended(command, true, out);
@@ -153,15 +154,14 @@ void HostWatcher::settle() {
   storages_.settle();
 }
 
-void HostWatcher::gate_opening(Findings& out) {
-  transfers_.check_gated_sources(this_call().known_origin(), out,
-                                 [&](const Footprint& bytes) { maps_.flush_gated_sources(bytes); });
-}
-
 void HostWatcher::gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out) {
   if (!equipment_.options.watch_host) return;
   for (const model::NodePtr& node : nodes) {
     const Command& command = model::as_command(node);
+    transfers_.freed_to_run(command, this_call().known_origin(), out);
+    for (const model::Access& access : command.host) {
+      if (!likely(access.writes)) maps_.flush_gated_sources(access.bytes);
+    }
     for (const model::Access& access : command.accesses) {
       storages_.changed(*access.object->storage);
       if (command.kind == Command::Kind::svm_free) svm_ending(*access.object->storage);

@@ -21,6 +21,8 @@ constexpr Excuse kExcuses[] = {
      "none needed: watchpoints cover their first, middle and last word"},
     {"pending reads with bytes that neither a guard nor a watchpoint covers",
      "a thread has four watchpoints: keep fewer small reads pending at once"},
+    {"small ranges that got no watchpoint, because their call site had asked for many since the last wait",
+     "raise watchpoints_per_site"},
     {"sources of pending writes that could be neither guarded nor summed", ""},
     {"maps left at the driver's address, because they are too large to copy or their layout is unknown", ""},
     {"host pointers and SVM blocks that are not guarded while commands use them",
@@ -90,11 +92,32 @@ std::vector<Range> Equipment::guardable_pages(const Footprint& bytes, Range bloc
 }
 
 void Equipment::restrict_to_transfers(watch::Plan& plan, Range bytes) const {
+  // Neighbours come in order, and are joined first.
+  watch::Plan::Run joined{};
   model.host_accesses.find(bytes, [&](const model::Access& access) {
-    if (access.bytes.contiguous())
-      plan.restrict(access.bytes.bounds(), likely(access.writes) ? Protection::none : Protection::read_only);
+    if (!access.bytes.contiguous()) return false;
+    const watch::Plan::Run next{access.bytes.bounds(),
+                                likely(access.writes) ? Protection::none : Protection::read_only};
+    if (next.range.begin == joined.range.end && next.protection == joined.protection) {
+      joined.range.end = next.range.end;
+    } else {
+      plan.restrict(joined.range, joined.protection);
+      joined = next;
+    }
     return false;
   });
+  plan.restrict(joined.range, joined.protection);
+}
+
+bool Equipment::grants_watchpoints(std::uint32_t site) {
+  if (watchpoints.problem()) return true;
+  int& turns = watchpoint_turns_[site];
+  if (turns == options.watchpoints_per_site) {
+    count(Unwatched::watchpoint_limit);
+    return false;
+  }
+  ++turns;
+  return true;
 }
 
 bool Equipment::watch_words(const void* owner, const Footprint& bytes, const std::function<bool(Range)>& guarded) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -22,6 +23,7 @@ using watch::Protection;
 enum class Unwatched {
   read_in_part,
   read_without_watchpoints,
+  watchpoint_limit,
   write_source,
   map,
   host_ptr_while_in_use,
@@ -75,6 +77,11 @@ class Equipment {
   // Takes from `plan` what the pending transfers in `bytes` forbid.
   void restrict_to_transfers(watch::Plan& plan, Range bytes) const;
 
+  // False, and counted, if the call site has had `watchpoints_per_site` turns since a command was last completed.
+  // Moving a watchpoint costs several times what a small command does.
+  bool grants_watchpoints(std::uint32_t site);
+  void renew_watchpoint_turns() { watchpoint_turns_.clear(); }
+
   // Watches the first, middle and last word of `bytes`, those that `guarded` says no guard covers.
   bool watch_words(const void* owner, const Footprint& bytes, const std::function<bool(Range)>& guarded);
 
@@ -95,6 +102,7 @@ class Equipment {
   const char* no_legal_guards_ = nullptr;
   std::size_t guards_ = 0;
   std::vector<std::weak_ptr<Frame>> frames_;
+  std::map<std::uint32_t, int> watchpoint_turns_;
   std::array<std::uint64_t, static_cast<std::size_t>(Unwatched::count_)> unwatched_{};
 };
 

@@ -50,7 +50,6 @@ class HostWatcher {
   void mapped_in_place(Range bytes);
   void unmapped_in_place(std::uintptr_t pointer);
 
-  void gate_opening(Findings& out);
   void gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out);
   void land(const model::Command& command);
   void let_go(const model::Command& command);

@@ -216,7 +216,8 @@ void StorageWatcher::watch_unguarded(Entry& entry, const watch::Plan& plan) {
   if (wanted == entry.watched_word) return;
   equipment_.watchpoints.unwatch(&entry);
   entry.watched_word = wanted;
-  if (wanted && !equipment_.watchpoints.problem() && equipment_.arm()) {
+  if (wanted && !equipment_.watchpoints.problem() && equipment_.grants_watchpoints(entry.storage->created.stack) &&
+      equipment_.arm()) {
     equipment_.watchpoints.watch(&entry, *wanted, wanted->begin, true, true);
   }
 }

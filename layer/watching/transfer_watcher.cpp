@@ -74,7 +74,7 @@ std::uintptr_t TransferWatcher::starting(const Command& command, const model::Ho
     // From here on, the driver itself changes those sources.
     while (Transfer* write = summed_writes_.find(
                bounds, [&](Transfer* other) { return other->access.bytes.overlaps(access.bytes); })) {
-      verify(*write, command.origin, out);
+      verify(*write, write->command.gated(), command.origin, out);
       unwatch(*write);
     }
     source_guards_.lift(bounds);
@@ -120,11 +120,17 @@ void TransferWatcher::watch_read(Transfer& read, const std::function<bool(Range,
 
   // An earlier read of the same bytes hands its watchpoints on: they are judged by address.
   const auto same = [&](Transfer* other) { return other->access.bytes == bytes; };
-  if (Transfer* earlier = watched_reads_.find(bounds, same, model::AccessLog::kSearchLimit)) unwatch(*earlier);
+  bool inherited = false;
+  if (Transfer* earlier = watched_reads_.find(bounds, same, model::AccessLog::kSearchLimit)) {
+    inherited = equipment_.watchpoints.hand_over(earlier, &read);
+    unwatch(*earlier);
+  }
+  read.watched = read.traveller.on_route();
+  if (!inherited && !equipment_.grants_watchpoints(read.command.origin.stack)) return;
   const bool has_watchpoints = equipment_.watch_words(&read, bytes, covered);
   read.position = watched_reads_.insert(bounds, &read);
   const bool single_word = bytes.size() <= arch::kWatchpointWidth && bounds.begin % bytes.size() == 0;
-  read.watched = read.traveller.on_route() || (has_watchpoints && single_word);
+  read.watched |= has_watchpoints && single_word;
   if (!has_watchpoints) {
     equipment_.count(Unwatched::read_without_watchpoints);
   } else if (!single_word) {
@@ -136,7 +142,7 @@ void TransferWatcher::watch_write(Transfer& write, std::uintptr_t stack_pointer,
                                   const std::function<bool(Range, bool)>& guarded) {
   const Footprint& bytes = write.access.bytes;
   const Range bounds = bytes.bounds();
-  if (write.command.gated()) gated_writes_.push_back(&write);
+
   // Commands may change these bytes themselves.
   if (write.memory == Memory::storage || write.traveller.on_route()) return;
   if (equipment_.model.host_accesses.find_writer(bounds,
@@ -162,10 +168,10 @@ void TransferWatcher::watch_write(Transfer& write, std::uintptr_t stack_pointer,
   if (write.checksum) write.position = summed_writes_.insert(bounds, &write);
 }
 
-void TransferWatcher::verify(Transfer& write, const model::Origin& noticed, Findings& out) {
+void TransferWatcher::verify(Transfer& write, bool held_back, const model::Origin& noticed, Findings& out) {
   if (!write.position || write.fills()) return;
   const auto now = checksum_of(write.summed);
-  if (now && now != write.checksum) rules::report_changed_source(write.command, noticed, out);
+  if (now && now != write.checksum) rules::report_changed_source(write.command, held_back, noticed, out);
   write.checksum = now;
 }
 
@@ -179,9 +185,9 @@ void TransferWatcher::unwatch(Transfer& transfer) {
 void TransferWatcher::ended(const Command& command, const model::Origin& noticed, Findings& out) {
   if (command.host.empty()) return;
   for_each_of(command, [&](Transfer& transfer) {
-    verify(transfer, noticed, out);
+    verify(transfer, command.gated(), noticed, out);
     unwatch(transfer);
-    std::erase(gated_writes_, &transfer);
+
     if (transfer.staged) staged_bytes_ -= transfer.access.bytes.size();
     if (transfer.guard) source_guards_.release(*transfer.guard);
     routes_.ended(transfer.traveller);
@@ -205,13 +211,8 @@ void TransferWatcher::land(const Command& command) {
   for_each_of(command, [&](Transfer& transfer) { routes_.land(transfer.traveller); });
 }
 
-void TransferWatcher::check_gated_sources(const model::Origin& noticed, Findings& out,
-                                          const std::function<void(const Footprint&)>& visit) {
-  std::erase_if(gated_writes_, [](const Transfer* write) { return !write->command.gated(); });
-  for (Transfer* write : gated_writes_) {
-    verify(*write, noticed, out);
-    visit(write->access.bytes);
-  }
+void TransferWatcher::freed_to_run(const Command& command, const model::Origin& noticed, Findings& out) {
+  for_each_of(command, [&](Transfer& transfer) { verify(transfer, true, noticed, out); });
 }
 
 void TransferWatcher::exiting(Findings& out) {

@@ -35,8 +35,8 @@ class TransferWatcher {
   // The driver has finished the command, though the program has not waited for it.
   void land(const model::Command& command);
 
-  void check_gated_sources(const model::Origin& noticed, Findings& out,
-                           const std::function<void(const Footprint&)>& visit);
+  // No user event holds the command back any more.
+  void freed_to_run(const model::Command& command, const model::Origin& noticed, Findings& out);
   void exiting(Findings& out);
 
   bool forbids(Range bytes, bool store) const;
@@ -73,7 +73,7 @@ class TransferWatcher {
   void stage(Transfer& write);
   void watch_read(Transfer& read, const std::function<bool(Range, bool)>& guarded);
   void watch_write(Transfer& write, std::uintptr_t stack_pointer, const std::function<bool(Range, bool)>& guarded);
-  void verify(Transfer& write, const model::Origin& noticed, Findings& out);
+  void verify(Transfer& write, bool held_back, const model::Origin& noticed, Findings& out);
   void unwatch(Transfer& transfer);
 
   Equipment& equipment_;
@@ -82,7 +82,7 @@ class TransferWatcher {
   SourceGuards source_guards_{equipment_};
   RangeIndex<Transfer*> summed_writes_;
   RangeIndex<Transfer*> watched_reads_;
-  std::vector<Transfer*> gated_writes_;
+
   std::size_t staged_bytes_ = 0;
 };
 

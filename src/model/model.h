@@ -104,6 +104,7 @@ class Model {
   void record_host_access(Command& command, HostAccess& access);
   void record_map(const CommandPtr& command);
   void record_unmap(const CommandPtr& command);
+  void forget_live_map(const Map& map);
   void drop_map(Map& map);
   void index_host_storage(const StoragePtr& storage);
   void unindex_host_storage(Storage& storage);

@@ -8,6 +8,14 @@ namespace {
 constexpr std::size_t kMaxEndingMaps = 32;
 constexpr std::size_t kMaxCrossQueueWaits = 64;
 
+// Every later command is compared with all of such a list. One that races with an old entry nearly always races with a
+// newer one too.
+template <class T>
+void append_to_recent(std::vector<T>& recent, T entry) {
+  if (recent.size() == AccessLog::kSearchLimit) recent.erase(recent.begin());
+  recent.push_back(std::move(entry));
+}
+
 bool is_in_place(const Command& command) {
   if (command.kind != Command::Kind::transfer || command.host.size() != 1 || command.accesses.size() != 1) return false;
   const Access& access = command.accesses[0];
@@ -62,7 +70,7 @@ void Model::admit(const CommandPtr& command) {
 void Model::record(const CommandPtr& command) {
   for (Access& access : command->accesses) record_access(*command, access);
   for (HostAccess& access : command->host) record_host_access(*command, access);
-  if (command->in_place) command->accesses[0].object->storage->in_place_transfers.push_back(command.get());
+  if (command->in_place) append_to_recent(command->accesses[0].object->storage->in_place_transfers, command.get());
   if (command->map && command->kind == Command::Kind::map) record_map(command);
   if (command->map && command->kind == Command::Kind::unmap) record_unmap(command);
 }
@@ -116,14 +124,18 @@ void Model::record_map(const CommandPtr& command) {
   live_maps_.emplace(map->host.start(), map);
 }
 
+void Model::forget_live_map(const Map& map) {
+  const auto [first, last] = live_maps_.equal_range(map.host.start());
+  const auto entry = std::find_if(first, last, [&](const auto& other) { return other.second.get() == &map; });
+  if (entry != last) live_maps_.erase(entry);
+}
+
 void Model::record_unmap(const CommandPtr& command) {
   const MapPtr& map = command->map;
   if (!map->position) return;
   map->unmapped = command;
   --map->object->live_maps;
-  const auto [first, last] = live_maps_.equal_range(map->host.start());
-  const auto entry = std::find_if(first, last, [&](const auto& other) { return other.second == map; });
-  if (entry != last) live_maps_.erase(entry);
+  forget_live_map(*map);
 
   auto& ending = map->object->storage->ending_maps;
   ending.push_back(map);
@@ -132,7 +144,7 @@ void Model::record_unmap(const CommandPtr& command) {
 
 void Model::drop_map(Map& map) {
   Storage& storage = *map.object->storage;
-  if (!map.unmapped) std::erase_if(live_maps_, [&](const auto& entry) { return entry.second.get() == &map; });
+  if (!map.unmapped) forget_live_map(map);
   std::erase_if(storage.ending_maps, [&](const MapPtr& other) { return other.get() == &map; });
   if (const auto position = std::exchange(map.position, std::nullopt)) storage.maps.erase(*position);
 }
@@ -140,7 +152,7 @@ void Model::drop_map(Map& map) {
 void Model::note_callback(const CommandPtr& command, const Origin& registered) {
   if (!command->in_place || !likely(command->host[0].writes)) return;
   const Access& access = command->accesses[0];
-  access.object->storage->callback_readers.push_back({command, access.bytes, registered});
+  append_to_recent(access.object->storage->callback_readers, {command, access.bytes, registered});
 }
 
 void Model::excuse(Command& command) {

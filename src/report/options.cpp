@@ -22,6 +22,8 @@ constexpr std::array kOptions{
     OptionInfo{"quiet", &Options::quiet, "Print nothing but problems with the options."},
     OptionInfo{"watch_host", &Options::watch_host, "Watch the program's loads and stores. 0: judge API calls only."},
     OptionInfo{"watchpoints", &Options::watchpoints, "Use hardware watchpoints where the system allows them."},
+    OptionInfo{"watchpoints_per_site", &Options::watchpoints_per_site,
+               "How many small ranges per call site get watchpoints between two waits. Each costs system calls."},
     OptionInfo{"host_ptr_aliases", &Options::host_ptr_aliases,
                "How many `CL_MEM_USE_HOST_PTR` objects per creation site get a second address, so that they can be "
                "guarded while commands run."},

@@ -20,6 +20,7 @@ struct Options {
   bool quiet = false;
   bool watch_host = true;
   bool watchpoints = true;
+  int watchpoints_per_site = 16;
   int host_ptr_aliases = 4;
   int max_guards = 8192;
   double hang_timeout = 0;

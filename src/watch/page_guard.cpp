@@ -25,6 +25,7 @@ void hand_over(Range from, std::uintptr_t to) {
 
 template <class Change>
 void Plan::change(Range range, Change change) {
+  if (range.empty()) return;
   Runs changed;
   for (const Run& run : runs_) {
     const Range common = run.range & range;

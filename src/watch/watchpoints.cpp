@@ -122,6 +122,17 @@ void Watchpoints::unwatch(const void* owner) {
   }
 }
 
+bool Watchpoints::hand_over(const void* from, const void* to) {
+  bool any = false;
+  for (Slot& slot : slots_) {
+    if (slot.owner != from || slot.thread != thread_id()) continue;
+    slot.owner = to;
+    slot.age = ++armings_;
+    any = true;
+  }
+  return any;
+}
+
 std::optional<Watchpoints::Hit> Watchpoints::hit(int thread, std::uintptr_t address) {
   std::optional<Hit> found;
   for (Slot& slot : slots_) {

@@ -28,6 +28,9 @@ class Watchpoints {
   void watch_stores(const void* owner, Range within, std::uintptr_t address);
   void unwatch(const void* owner);
 
+  // The calling thread's watchpoints, with no system call. False if `from` had none.
+  bool hand_over(const void* from, const void* to);
+
   std::optional<Hit> hit(int thread, std::uintptr_t address);
 
   // Whether code at `pc` loads only the bytes that it was asked to. libc's string functions load whole vectors.

@@ -123,6 +123,16 @@ def test_missing_watchpoints_are_admitted(run: Runner, name: str, options: str) 
     assert any(entry["count"] > 0 and entry["remedy"] for entry in outcome.summary["unwatched"])
 
 
+def test_limit_on_watchpoints_is_admitted_and_can_be_raised(run: Runner) -> None:
+    scenario = SCENARIOS["last_of_many_scalars_loaded"]
+    limited = run(*scenario.command)
+    if not limited.mechanism("watchpoints")["in_use"]:
+        pytest.skip("no watchpoints")
+    (entry,) = limited.summary["unwatched"]
+    assert (entry["count"], entry["remedy"]) == (24, "raise watchpoints_per_site")
+    check_findings(run(*scenario.command, options="watchpoints_per_site=40"), scenario.expectations)
+
+
 def test_read_that_is_never_awaited_is_a_warning_without_watchpoints(run: Runner) -> None:
     scenario = SCENARIOS["scalar_read_is_never_awaited"]
     check_findings(run(*scenario.command, options="watchpoints=0"), scenario.expectations)

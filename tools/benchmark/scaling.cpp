@@ -7,7 +7,7 @@
 namespace {
 
 constexpr size_t kTiny = 256;
-constexpr size_t kCalls = 20'000;
+constexpr size_t kCalls = 100'000;
 
 volatile int last_loaded;
 
@@ -83,6 +83,28 @@ WORKLOAD(growth, pending_commands) {
       if (command % 100 == 0) ok(clFlush(bench.queue));
     }
     expect(Bench::first_int(bench.queue, buffer) == static_cast<int>(batch), "the fills run");
+  }
+  return (now() - start) / static_cast<double>(batches * size);
+}
+
+// Small writes and reads in turn, all held back by a user event.
+WORKLOAD(growth, pending_transfers) {
+  cl_mem buffer = bench.new_zeroed_buffer(size * sizeof(int));
+  std::vector<int> ints(size);
+  const size_t batches = 1 + kCalls / size;
+  const double start = now();
+  for (size_t batch = 1; batch <= batches; ++batch) {
+    cl_event gate = clCreateUserEvent(bench.context, nullptr);
+    ok(clEnqueueMarkerWithWaitList(bench.queue, 1, &gate, nullptr));
+    for (size_t at = 0; at + 1 < size; at += 2) {
+      ints[at] = static_cast<int>(batch);
+      ok(clEnqueueWriteBuffer(bench.queue, buffer, CL_FALSE, at * sizeof(int), sizeof(int), &ints[at], NO_EVENTS));
+      ok(clEnqueueReadBuffer(bench.queue, buffer, CL_FALSE, at * sizeof(int), sizeof(int), &ints[at + 1], NO_EVENTS));
+    }
+    ok(clSetUserEventStatus(gate, CL_COMPLETE));
+    ok(clFinish(bench.queue));
+    ok(clReleaseEvent(gate));
+    expect(ints[1] == static_cast<int>(batch), "the transfers run");
   }
   return (now() - start) / static_cast<double>(batches * size);
 }

@@ -24,6 +24,7 @@ KINDS = {
     "quiet": _SWITCH,
     "watch_host": _SWITCH,
     "watchpoints": _SWITCH,
+    "watchpoints_per_site": _COUNT,
     "host_ptr_aliases": _COUNT,
     "max_guards": _COUNT,
     "hang_timeout": (r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", "a number of seconds"),

@@ -78,6 +78,43 @@ SCENARIO(pending_scalar_loaded, anywhere, watchpoints) {
   CHECK(*total == 1);
 }
 
+SCENARIO(scalar_loaded_after_many_reads_from_another_line, watchpoints) {
+  cl_mem buffer = cl.buffer(1);
+  int many[40] = {};
+  int total = 0;
+  for (int& each : many) cl.start_read(buffer, &each, {.bytes = sizeof each});
+  cl.start_read(buffer, &total, {.bytes = sizeof total});
+  use(total);  // error: read-not-ready
+  cl.finish();
+}
+
+SCENARIO(scalar_loaded_after_many_reads_that_were_awaited, watchpoints) {
+  cl_mem buffer = cl.buffer(1);
+  int many[41] = {};
+  for (int index = 0; index <= 40; ++index) {
+    if (index == 40) cl.finish();
+    cl.start_read(buffer, &many[index], {.bytes = sizeof(int)});
+  }
+  use(many[40]);  // error: read-not-ready
+  cl.finish();
+}
+
+SCENARIO(scalar_loaded_after_many_reads_into_it, watchpoints) {
+  cl_mem buffer = cl.buffer(1);
+  int total = 0;
+  for (int round = 0; round < 40; ++round) cl.start_read(buffer, &total, {.bytes = sizeof total});
+  use(total);  // error: read-not-ready
+  cl.finish();
+}
+
+SCENARIO(last_of_many_scalars_loaded, driven) {
+  cl_mem buffer = cl.buffer(1);
+  int many[40] = {};
+  for (int& each : many) cl.start_read(buffer, &each, {.bytes = sizeof each});
+  use(many[39]);  // error: read-not-ready
+  cl.finish();
+}
+
 SCENARIO(end_of_pending_stack_array_loaded, watchpoints) {
   int histogram[3000] = {};
   cl.start_read(cl.buffer(1), histogram, {.bytes = sizeof histogram});
