@@ -32,22 +32,21 @@ Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer
   if (command.kind == Command::Kind::kernel) check_copied_sources(command, out);
 
   for (std::size_t index = 0; index < command.host.size(); ++index) {
-    const model::HostAccess& access = command.host[index];
+    model::HostAccess& access = command.host[index];
     std::vector<model::StoragePtr> held;
     const std::optional<std::uintptr_t> to_map = maps_.transfer_starting(access.bytes);
     const std::uintptr_t to_twin = storages_.hold_host(access, held);
     using Memory = TransferWatcher::Memory;
     const bool drivers = !held.empty() || drivers_memory_.find(access.bytes.bounds());
     const Memory memory = drivers ? Memory::storage : to_map ? Memory::view : Memory::plain;
-    const std::uintptr_t to_detour =
-        transfers_.starting(command, access, memory, stack_pointer, redirection.must_land, out);
+    const std::uintptr_t to_detour = transfers_.starting(access, memory, stack_pointer, redirection.must_land, out);
     redirection.offsets[index] = to_map.value_or(0) + to_twin + to_detour;
     redirection.wants_event |= !command.blocking && to_map && likely(access.writes);
     if (held.empty()) continue;
     auto& all_held = held_by_host_side_[&command];
     all_held.insert(all_held.end(), held.begin(), held.end());
   }
-  redirection.wants_event |= !command.blocking && transfers_.takes_detour(command);
+  redirection.wants_event |= !command.blocking && TransferWatcher::takes_detour(command);
 
   if (command.map && command.kind == Command::Kind::map) {
     redirection.wants_event = !command.blocking && command.map->object->storage->host == 0;

@@ -29,20 +29,17 @@ std::optional<std::uint64_t> checksum_of(const Parts& parts) {
 
 template <class Visit>
 void TransferWatcher::for_each_of(const Command& command, Visit visit) {
-  if (command.host.empty()) return;
-  for (auto [at, end] = transfers_.equal_range(&command); at != end; ++at) visit(at->second);
+  for (const model::HostAccess& access : command.host) {
+    if (access.watch) visit(*transfer_of(access));
+  }
 }
 
 bool TransferWatcher::driver_has_address(const Footprint& bytes) const {
   const auto holds = [&](const model::Access& other) {
-    return other.bytes.overlaps(bytes) && !is_staged(*other.command);
+    const Transfer* transfer = transfer_of(static_cast<const model::HostAccess&>(other));
+    return other.bytes.overlaps(bytes) && !(transfer && transfer->staged);
   };
   return equipment_.model.host_accesses.find(bytes.bounds(), holds, SIZE_MAX) != nullptr;
-}
-
-bool TransferWatcher::is_staged(const Command& command) const {
-  const auto found = transfers_.find(&command);
-  return found != transfers_.end() && found->second.staged;
 }
 
 // Uploading an array and downloading the result into it is common. If the driver writes from a copy, the read can
@@ -62,13 +59,13 @@ void TransferWatcher::stage(Transfer& write) {
   staged_bytes_ += bytes.size();
 }
 
-std::uintptr_t TransferWatcher::starting(const Command& command, const model::HostAccess& access, Memory memory,
-                                         std::uintptr_t stack_pointer, std::vector<model::CommandPtr>& must_land,
-                                         Findings& out) {
+std::uintptr_t TransferWatcher::starting(model::HostAccess& access, Memory memory, std::uintptr_t stack_pointer,
+                                         std::vector<model::CommandPtr>& must_land, Findings& out) {
+  const Command& command = *access.command;
   const bool watched = !command.blocking && equipment_.enabled();
   if (!watched && routes_.empty() && source_guards_.empty() && summed_writes_.empty()) return 0;
-  Transfer& transfer =
-      transfers_.emplace(std::piecewise_construct, std::tuple(&command), std::tie(command, access, memory))->second;
+  access.watch = std::make_shared<Transfer>(access, memory);
+  Transfer& transfer = *transfer_of(access);
   const Range bounds = access.bytes.bounds();
   if (transfer.fills()) {
     // From here on, the driver itself changes those sources.
@@ -84,15 +81,14 @@ std::uintptr_t TransferWatcher::starting(const Command& command, const model::Ho
       access.bytes.row(0).size() >= watch::kPageSize && !driver_has_address(access.bytes)) {
     transfer.fills() ? routes_.make(transfer.traveller, stack_pointer) : stage(transfer);
   }
-  if (transfer.staged) return reinterpret_cast<std::uintptr_t>(transfer.staged.get()) - bounds.begin;
+  if (transfer.staged) return address_of(transfer.staged.get()) - bounds.begin;
   return transfer.traveller.offset_for_driver();
 }
 
-bool TransferWatcher::takes_detour(const Command& command) const {
-  if (command.host.empty()) return false;
-  const auto [first, last] = transfers_.equal_range(&command);
-  return std::any_of(first, last,
-                     [](const auto& entry) { return entry.second.traveller.on_route() && entry.second.fills(); });
+bool TransferWatcher::takes_detour(const Command& command) {
+  bool any = false;
+  for_each_of(command, [&](const Transfer& transfer) { any |= transfer.fills() && transfer.traveller.on_route(); });
+  return any;
 }
 
 void TransferWatcher::accepted(const Command& command, std::uintptr_t stack_pointer,
@@ -182,8 +178,7 @@ void TransferWatcher::unwatch(Transfer& transfer) {
   if (transfer.fills()) equipment_.watchpoints.unwatch(&transfer);
 }
 
-void TransferWatcher::ended(const Command& command, const model::Origin& noticed, Findings& out) {
-  if (command.host.empty()) return;
+void TransferWatcher::ended(Command& command, const model::Origin& noticed, Findings& out) {
   for_each_of(command, [&](Transfer& transfer) {
     verify(transfer, command.gated(), noticed, out);
     unwatch(transfer);
@@ -192,7 +187,7 @@ void TransferWatcher::ended(const Command& command, const model::Origin& noticed
     if (transfer.guard) source_guards_.release(*transfer.guard);
     routes_.ended(transfer.traveller);
   });
-  transfers_.erase(&command);
+  for (model::HostAccess& access : command.host) access.watch = nullptr;
 }
 
 // A thread that sleeps with watchpoints set pays for them again at each switch.
@@ -216,9 +211,11 @@ void TransferWatcher::freed_to_run(const Command& command, const model::Origin& 
 }
 
 void TransferWatcher::exiting(Findings& out) {
-  for (auto& [command, transfer] : transfers_) {
-    if (command->id() == 0 || command->gated() || command->uncertain()) continue;
-    if (transfer.fills() && !transfer.watched && transfer.access.logged) rules::report_never_awaited(*command, out);
+  for (const model::NodePtr& node : equipment_.model.order.pending()) {
+    if (node->gated() || node->uncertain()) continue;
+    for_each_of(model::as_command(node), [&](const Transfer& read) {
+      if (read.fills() && !read.watched && read.access.logged) rules::report_never_awaited(read.command, out);
+    });
   }
 }
 

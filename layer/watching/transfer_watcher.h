@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unordered_map>
-
 #include "layer/watching/routes.h"
 #include "layer/watching/source_guards.h"
 
@@ -20,16 +18,16 @@ class TransferWatcher {
 
   // Before the driver sees it. Returns the offset to the driver's address, and adds to `must_land` the earlier reads
   // whose data has to be in the program's memory before this command starts.
-  std::uintptr_t starting(const model::Command& command, const model::HostAccess& access, Memory memory,
-                          std::uintptr_t stack_pointer, std::vector<model::CommandPtr>& must_land, Findings& out);
+  std::uintptr_t starting(model::HostAccess& access, Memory memory, std::uintptr_t stack_pointer,
+                          std::vector<model::CommandPtr>& must_land, Findings& out);
   void accepted(const model::Command& command, std::uintptr_t stack_pointer,
                 const std::function<bool(Range, bool)>& guarded);
-  bool takes_detour(const model::Command& command) const;
+  static bool takes_detour(const model::Command& command);
 
   void waiting_for(const model::Nodes& awaited);
 
   // Complete, or refused. The detours are dealt with at the next settle(), when all that ended together have.
-  void ended(const model::Command& command, const model::Origin& noticed, Findings& out);
+  void ended(model::Command& command, const model::Origin& noticed, Findings& out);
   void settle() { routes_.settle(); }
 
   // The driver has finished the command, though the program has not waited for it.
@@ -48,8 +46,8 @@ class TransferWatcher {
 
  private:
   struct Transfer {
-    Transfer(const model::Command& command, const model::HostAccess& access, Memory memory)
-        : command(command), access(access), memory(memory), filtered(program_memory, access.bytes.bounds()) {}
+    Transfer(const model::HostAccess& access, Memory memory)
+        : command(*access.command), access(access), memory(memory), filtered(program_memory, access.bytes.bounds()) {}
     bool fills() const { return likely(access.writes); }
 
     const model::Command& command;
@@ -66,10 +64,11 @@ class TransferWatcher {
     bool watched = false;
   };
 
+  static Transfer* transfer_of(const model::HostAccess& access) { return static_cast<Transfer*>(access.watch.get()); }
   template <class Visit>
-  void for_each_of(const model::Command& command, Visit visit);
+  static void for_each_of(const model::Command& command, Visit visit);
   bool driver_has_address(const Footprint& bytes) const;
-  bool is_staged(const model::Command& command) const;
+
   void stage(Transfer& write);
   void watch_read(Transfer& read, const std::function<bool(Range, bool)>& guarded);
   void watch_write(Transfer& write, std::uintptr_t stack_pointer, const std::function<bool(Range, bool)>& guarded);
@@ -77,7 +76,7 @@ class TransferWatcher {
   void unwatch(Transfer& transfer);
 
   Equipment& equipment_;
-  std::unordered_multimap<const model::Command*, Transfer> transfers_;
+
   Routes routes_{equipment_};
   SourceGuards source_guards_{equipment_};
   RangeIndex<Transfer*> summed_writes_;

@@ -18,7 +18,8 @@ class RangeIndex {
   using Position = typename Entries::iterator;
 
   Position insert(Range range, T value) {
-    return entries_.emplace(std::pair(std::bit_width(range.size()), range.begin), std::pair(range, std::move(value)));
+    return entries_.emplace_hint(entries_.end(), std::pair(std::bit_width(range.size()), range.begin),
+                                 std::pair(range, std::move(value)));
   }
   void erase(Position position) { entries_.erase(position); }
   bool empty() const { return entries_.empty(); }
@@ -36,6 +37,7 @@ class RangeIndex {
         if (accept(value)) return value;
         if (--limit == 0) return T{};
       }
+      if (size_class == entries_.rbegin()->first.first) break;
       at = entries_.lower_bound({size_class + 1, 0});
     }
     return T{};

@@ -16,7 +16,8 @@ struct Queue;
 
 // The program's memory on the host side of a transfer.
 struct HostAccess : Access {
-  Range block;  // the heap or SVM block that it starts in, if known
+  Range block;                  // the heap or SVM block that it starts in, if known
+  std::shared_ptr<void> watch;  // what its watcher keeps of it, which the model never looks at
 };
 
 // Every enqueue, whatever its API.

@@ -38,7 +38,7 @@ class HeapBlocks {
   // Empty if no known block holds the address.
   Range containing(std::uintptr_t address) {
     // Nearly every transfer starts at or near the start of its block, so all classes look close by first.
-    for (const std::size_t granules : {1U, 1U << kStep}) {
+    for (const std::size_t granules : {1U, 16U, 1U << kStep}) {
       for (std::size_t level = 0; level < kLevels; ++level) {
         if (const Range block = last_starting_by(level, address, granules); block.contains(address)) return block;
       }

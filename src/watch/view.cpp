@@ -21,6 +21,8 @@ bool can_alias(const View::Shape& shape) {
   return area && area->shared && area->writable && area->range.contains(bytes);
 }
 
+std::size_t margin(std::size_t overrun) { return page_ceiling(std::min(overrun, kLargestMargin)) + kPageSize; }
+
 // Goes through `a` and `b` in pieces, and tells of each whether they agree there.
 template <class Same, class Differs>
 void compare(const char* a, const char* b, std::size_t size, Same same, Differs differs) {
@@ -39,8 +41,8 @@ void compare(const char* a, const char* b, std::size_t size, Same same, Differs 
 
 std::unique_ptr<View> View::make(const Shape& shape) {
   const Range theirs = pages_around(shape.bytes.bounds());
-  const std::size_t before = page_ceiling(std::min(shape.before, kLargestMargin)) + kPageSize;
-  const std::size_t after = page_ceiling(std::min(shape.after, kLargestMargin)) + kPageSize;
+  const std::size_t before = margin(shape.before);
+  const std::size_t after = margin(shape.after);
   std::unique_ptr<View> view(new View);
   view->room_ = Reservation(before + theirs.size() + after, theirs.begin - before);
   if (view->reserved().empty()) return nullptr;
@@ -59,11 +61,13 @@ std::unique_ptr<View> View::make(const Shape& shape) {
 }
 
 bool View::reuse(const Shape& shape) {
-  const bool same_layout = shape.bytes.moved_to(bytes_.start()) == bytes_;
-  const bool same_alignment = (shape.bytes.start() - bytes_.start()) % kPageSize == 0;
-  if (aliased_ || surroundings_open_ || !same_layout || !same_alignment || can_alias(shape)) return false;
+  const Range theirs = pages_around(shape.bytes.bounds());
+  const bool fits = theirs.size() == pages().size() &&
+                    reserved().contains(Range{pages().begin - margin(shape.before), pages().end + margin(shape.after)});
+  if (aliased_ || surroundings_open_ || !fits || can_alias(shape)) return false;
   if (!std::exchange(reused_, true)) keep_apart(pages());
-  offset_ = shape.bytes.start() - bytes_.start();
+  offset_ = theirs.begin - pages().begin;
+  bytes_ = shape.bytes.moved_to(shape.bytes.start() - offset_);
   attached_ = true;
   filled_ = false;
   return true;

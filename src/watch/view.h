@@ -29,7 +29,7 @@ class View {
   // Null if there is no room, or the map is too large to copy. The view starts closed.
   static std::unique_ptr<View> make(const Shape& shape);
 
-  // Takes up a closed view for another map of the same size, which saves setting up its pages.
+  // Takes up a closed view for another map of as many pages, which saves setting up its pages.
   bool reuse(const Shape& shape);
 
   Range reserved() const { return room_.range(); }

@@ -76,6 +76,16 @@ TEST_F(ModelTest, OnlyATransferToItsOwnPlaceRefreshesTheHostsCopy) {
   EXPECT_TRUE(copy.stale_in({512, 513}));
 }
 
+TEST_F(ModelTest, OnlyTheLatestInPlaceTransfersAreListed) {
+  for (int count = 0; count < 1000; ++count)
+    enqueue(first_, buffer_, {0, 512}, false, Command::Kind::transfer, Range::of(kHost, 512));
+  const std::vector<Command*>& listed = buffer_->storage->in_place_transfers;
+  EXPECT_EQ(listed.size(), AccessLog::kSearchLimit);
+  EXPECT_EQ(listed.back(), last_.get());
+  finish(*first_);
+  EXPECT_TRUE(listed.empty());
+}
+
 TEST_F(ModelTest, AHandleThatIsReusedNamesTheNewObject) {
   buffer_->references = 0;
   model_.objects.retire(&handles_[2], buffer_);

@@ -101,6 +101,22 @@ TEST_F(Memory, AReusedViewKeepsAnAreaOfItsOwnUntilItIsDiscarded) {
   EXPECT_TRUE(area_at(view->pages().begin)->range.contains(view->reserved()));
 }
 
+TEST_F(Memory, AViewIsReusedForOtherBytesOfAsManyPagesIfItsMarginsSuffice) {
+  const auto view = View::make({Range::of(all_.begin + 100, 300)});
+  view->close();
+  const Range other = Range::of(all_.begin + kPageSize + 2000, 50);
+  EXPECT_FALSE(view->reuse({Range::of(other.begin, kPageSize)}));
+  EXPECT_FALSE(view->reuse({.bytes = other, .after = kSize}));
+  ASSERT_TRUE(view->reuse({other}));
+  EXPECT_EQ(view->bytes().start() % kPageSize, 2000U);
+  view->pull(view->bytes());
+  fill(view->bytes().bounds(), 2);
+  view->push(view->bytes(), false);
+  EXPECT_FALSE(view->changed_slack({}));
+  EXPECT_TRUE(all_are(other, 2));
+  EXPECT_TRUE(all_are({all_.begin, other.begin}, 1));
+}
+
 TEST_F(Memory, AViewOfSharedPagesIsTheSameMemoryAndNeverGuardsTheDrivers) {
   const auto shared = SharedPages::make(kSize);
   const auto view = View::make({shared->range()});
