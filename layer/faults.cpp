@@ -21,7 +21,7 @@ bool resolve(const Fault& fault) {
 
   report::RawStack stack;
   report::capture_interrupted_stack(stack, fault.pc, trap);
-  Hit hit{fault, watch::thread_id(), this_thread.call != nullptr, this_thread.uses_opencl};
+  Hit hit{fault, watch::thread_id(), this_thread.call != nullptr, this_thread.uses_opencl, this_thread.callback};
   bool ours = false;
   bool halts = false;
   watch::ask_deputy([&] {

@@ -41,16 +41,23 @@ void check_storage(const Storage& storage, const Touch& touch, Findings& out) {
   const auto races = [&](const Access& access) {
     return races_with_host(access, store) && access.bytes.overlaps(bytes);
   };
-  if (const Access* user = storage.log.find(bytes, races)) {
-    out.add(kHostPtrRace, touch.origin, "{} byte {} of the memory behind {} while {}", action(touch), bytes.begin,
-            storage.name, action(*user))
-        .related("used by", user->command->origin)
+  const auto report_race = [&](const std::string& use, const Command& user, bool certain) {
+    out.add(kHostPtrRace, touch.origin, "{} byte {} of the memory behind {} {}", action(touch), bytes.begin,
+            storage.name, use)
+        .related("used by", user.origin)
         .related("created by", storage.created)
-        .missing_wait_for(*user->command)
-        .certain_if(user->exact);
-  } else if (const auto stale = storage.host_copy->stale_in(bytes); stale && touch.kind == Touch::Kind::load) {
-    report_stale(storage, *stale, touch.origin, fmt::format("{} byte {} of", action(touch), bytes.begin), out);
-  }
+        .missing_wait_for(user)
+        .certain_if(certain);
+  };
+  if (const Access* user = storage.log.find(bytes, races))
+    return report_race("while " + action(*user), *user->command, user->exact);
+
+  const auto stale = touch.kind == Touch::Kind::load ? storage.host_copy->stale_in(bytes) : std::nullopt;
+  if (!stale) return;
+  // Whether another thread has waited for the writer by the time that a callback runs is up to the driver.
+  if (touch.callback && stale->writer->origin.step > touch.callback->step)
+    return report_race("in a callback that a later command has overtaken", *stale->writer, stale->certain);
+  report_stale(storage, *stale, touch.origin, fmt::format("{} byte {} of", action(touch), bytes.begin), out);
 }
 
 }  // namespace

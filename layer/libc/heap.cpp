@@ -132,6 +132,8 @@ bool heap_blocks_are_plain() { return heap_hooks() == HeapHooks::complete && !a_
 
 Range with_own_padding(Range block) {
   if (!next.is_glibc || block.size() < kOwnPagesFrom || block.begin % watch::kPageSize != 0) return block;
+  // An SVM block may be no memory of the allocator's at all.
+  if (heap_block_at(block.begin) != block) return block;
   const Range padded = watch::pages_around(block);
   return next.usable_size(watch::pointer(block.begin)) >= padded.size() ? padded : block;
 }

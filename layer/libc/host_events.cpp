@@ -38,7 +38,8 @@ void judge_library_access(const char* function, Range bytes, bool store) {
   if (!really_concerns(bytes)) return;
   const model::Touch touch{bytes,
                            store ? model::Touch::Kind::store : model::Touch::Kind::load,
-                           {function, report::capture_stack(), 0, next_step()}};
+                           {function, report::capture_stack(), 0, next_step()},
+                           this_thread.callback};
   checker().transact([&](Findings& out) { checker().watcher.touched(touch, out); });
 }
 

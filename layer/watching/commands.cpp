@@ -37,7 +37,8 @@ Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer
     const std::optional<std::uintptr_t> to_map = maps_.transfer_starting(access.bytes);
     const std::uintptr_t to_twin = storages_.hold_host(access, held);
     using Memory = TransferWatcher::Memory;
-    const bool drivers = !held.empty() || drivers_memory_.find(access.bytes.bounds());
+    const bool drivers =
+        !held.empty() || drivers_memory_.find(access.bytes.bounds()) || model_.svm_at(access.bytes.start());
     const Memory memory = drivers ? Memory::storage : to_map ? Memory::view : Memory::plain;
     const std::uintptr_t to_detour = transfers_.starting(access, memory, stack_pointer, redirection.must_land, out);
     redirection.offsets[index] = to_map.value_or(0) + to_twin + to_detour;

@@ -14,6 +14,7 @@ struct Hit {
   int thread = 0;
   bool inside_driver = false;
   bool thread_uses_opencl = false;
+  const model::Origin* callback = nullptr;
   bool loads_exactly = true;
   model::Origin origin;
 };

@@ -50,7 +50,7 @@ bool HostWatcher::watchpoint_hit(const Hit& hit, Findings& out) {
   }
   equipment_.watchpoints.unwatch(found->owner);
   const Touch::Kind kind = !found->store ? Touch::Kind::either : *found->store ? Touch::Kind::store : Touch::Kind::load;
-  touched({found->bytes, kind, hit.origin}, out);
+  touched({found->bytes, kind, hit.origin, hit.callback}, out);
   return true;
 }
 
@@ -65,7 +65,7 @@ bool HostWatcher::hit(const Hit& hit, Findings& out) {
     storages_.open(byte, true);
     return true;
   }
-  touched({byte, hit.fault.store ? Touch::Kind::store : Touch::Kind::load, hit.origin}, out);
+  touched({byte, hit.fault.store ? Touch::Kind::store : Touch::Kind::load, hit.origin, hit.callback}, out);
   return true;
 }
 

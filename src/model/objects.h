@@ -147,6 +147,7 @@ struct Touch {
   Range bytes;
   Kind kind = Kind::either;
   Origin origin;
+  const Origin* callback = nullptr;  // where the event callback that makes it was set
 };
 
 }  // namespace clsan::model

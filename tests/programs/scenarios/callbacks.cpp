@@ -156,6 +156,26 @@ SCENARIO(writer_does_not_wait_for_callback_of_in_place_read) {
   cl.finish();
 }
 
+SCENARIO(callback_comes_after_a_later_writer_was_awaited) {
+  int* host = heap_ints(0);
+  cl_mem buffer = cl.buffer_over(host);
+  Gate late(cl);
+  const Callback consumer(late, [&] { use(host[kMiddle]); });  // error: host-ptr-race
+  cl.start_fill(buffer, 1);
+  cl.finish();
+  late.open();
+}
+
+SCENARIO(callback_is_set_after_the_writer_was_awaited) {
+  int* host = heap_ints(0);
+  cl_mem buffer = cl.buffer_over(host);
+  Gate late(cl);
+  cl.start_fill(buffer, 1);
+  cl.finish();
+  const Callback consumer(late, [&] { use(host[kMiddle]); });  // error: host-ptr-stale-read
+  late.open();
+}
+
 SCENARIO(writer_waits_for_callback_of_in_place_read) {
   int* host = heap_ints(0);
   cl_mem buffer = cl.buffer_over(host);

@@ -235,7 +235,9 @@ SCENARIO(launch_with_freed_svm_argument, may_crash) {
   int* svm = cl.svm();
   cl_kernel kernel = cl.svm_kernel(Kernel::twice, svm, cl.svm());
   clSVMFree(cl.context, svm);
-  cl.launch(kernel);  // error: svm-free-in-use
+  const size_t items = 16;
+  // NVIDIA's driver refuses it, and others do not.
+  clEnqueueNDRangeKernel(cl.queue, kernel, 1, nullptr, &items, &items, NO_EVENTS);  // error: svm-free-in-use
 }
 
 SCENARIO(enqueued_free_follows_its_users) {
