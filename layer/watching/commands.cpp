@@ -26,7 +26,9 @@ Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer
   if (!equipment_.options.watch_host) return redirection;
   for (const model::Access& access : command.accesses) {
     storages_.hold(command, access);
-    if (!command.maps_or_unmaps()) maps_.flush_views_of(access);
+    if (command.maps_or_unmaps()) continue;
+    maps_.driver_needs(*access.object->storage);
+    maps_.flush_views_of(access);
   }
   svm_commands_ += uses_svm(command);
   if (command.kind == Command::Kind::kernel) check_copied_sources(command, out);

@@ -212,6 +212,11 @@ void MapWatcher::for_each_copy_of(const model::Access& access, Visit visit) {
   access.object->storage->maps.for_each(access.bytes.bounds(), visit_copy, model::AccessLog::kSearchLimit);
 }
 
+void MapWatcher::driver_needs(const model::Storage& storage) {
+  if (!storage.replaced_flags) return;
+  if (const auto found = supplied_.find(&storage); found != supplied_.end()) found->second->unpark();
+}
+
 void MapWatcher::flush_views_of(const model::Access& access) {
   for_each_copy_of(access, [&](Entry& entry) {
     if (entry.map->writable) push(entry, entry.map->host);

@@ -26,6 +26,9 @@ class MapWatcher {
   std::optional<std::uintptr_t> transfer_starting(const Footprint& bytes);
   void transfer_changed(const Footprint& bytes, bool filled);
 
+  // The driver is about to use the memory of the object.
+  void driver_needs(const model::Storage& storage);
+
   // A command on an object that is mapped is wrong, but should find and leave what it would without clsan.
   void flush_views_of(const model::Access& access);
   void refresh_views_of(const model::Access& access);

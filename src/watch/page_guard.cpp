@@ -17,10 +17,6 @@ void append(Plan::Runs& runs, Range range, Protection protection) {
   }
 }
 
-void hand_over(Range from, std::uintptr_t to) {
-  if (!move_pages(from, to)) alias_pages(from, to);
-}
-
 }  // namespace
 
 template <class Change>
@@ -68,8 +64,10 @@ bool PageGuard::change(Range run, Protection from, Protection to) const {
       if (from != Protection::none) hand_over(run, from == Protection::open ? other.begin : read_only.begin);
       if (to != Protection::none) hand_over(to == Protection::open ? other : read_only, run.begin);
     } else if (to == Protection::none) {
-      if (protect(run, Protection::open)) hand_over(run, other.begin);
-    } else if (from == Protection::none) {
+      const bool parked = from == Protection::read_only && shared_ && shared_->park(run, other);
+      if (!parked && protect(run, Protection::open)) hand_over(run, other.begin);
+    } else if (from == Protection::none && !(shared_ && shared_->take_parked(other, run.begin))) {
+      if (shared_) shared_->unpark();
       hand_over(other, run.begin);
     }
   }

@@ -71,6 +71,10 @@ bool move_pages(Range pages, std::uintptr_t target) {
   return remap(pages.begin, pages.size(), Range::of(target, pages.size()), MREMAP_DONTUNMAP);
 }
 
+void hand_over(Range shared_pages, std::uintptr_t target) {
+  if (!move_pages(shared_pages, target)) alias_pages(shared_pages, target);
+}
+
 // Since Linux 5.13.
 bool can_move_shared_pages() {
   static const bool can = [] {

@@ -53,6 +53,9 @@ bool alias_pages(Range shared_pages, std::uintptr_t target);
 bool move_pages(Range pages, std::uintptr_t target);
 bool can_move_shared_pages();
 
+// Shared pages are mapped at `target` afterwards, with their page tables if the kernel can move those.
+void hand_over(Range shared_pages, std::uintptr_t target);
+
 // Replaces shared pages, whose contents are also at `source`, with a private copy.
 void make_private(Range pages, std::uintptr_t source);
 

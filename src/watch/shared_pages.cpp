@@ -1,6 +1,7 @@
 #include "watch/shared_pages.h"
 
 #include <cstring>
+#include <utility>
 
 namespace clsan::watch {
 
@@ -28,6 +29,31 @@ std::uintptr_t SharedPages::read_only_mapping() {
   return read_only_.range().begin;
 }
 
+bool SharedPages::park(Range view, Range part) {
+  // A twin closes because the driver is about to use it.
+  if (is_twin_) return false;
+  unpark();
+  Reservation room(part.size(), part.begin);
+  if (room.range().empty() || !move_pages(view, room.range().begin)) return false;
+  parked_ = std::move(room);
+  parked_part_ = part;
+  return true;
+}
+
+bool SharedPages::take_parked(Range part, std::uintptr_t view) {
+  if (parked_part_ != part) return false;
+  parked_part_ = {};
+  hand_over(std::exchange(parked_, {}).range(), view);
+  return true;
+}
+
+void SharedPages::unpark() {
+  if (parked_part_.empty()) return;
+  const Reservation parked = std::move(parked_);
+  const Range part = std::exchange(parked_part_, {});
+  if (protect(parked.range(), Protection::open)) hand_over(parked.range(), part.begin);
+}
+
 std::shared_ptr<SharedPages> SharedPages::make(std::size_t size, std::uintptr_t like) {
   auto pages = std::make_shared<SharedPages>();
   pages->room_ = Reservation(size, like);
@@ -37,6 +63,7 @@ std::shared_ptr<SharedPages> SharedPages::make(std::size_t size, std::uintptr_t 
 std::shared_ptr<SharedPages> SharedPages::twin_of(Range pages) {
   std::shared_ptr<SharedPages> twin = make(pages.size(), pages.begin);
   if (!twin) return nullptr;
+  twin->is_twin_ = true;
   const Range shared = twin->range();
   madvise(pointer(shared.begin), shared.size(), MADV_POPULATE_WRITE);
   std::memcpy(pointer(shared.begin), pointer(pages.begin), pages.size());

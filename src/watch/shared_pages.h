@@ -27,12 +27,21 @@ class SharedPages {
   // quicker than changing the protection of each page.
   std::uintptr_t read_only_mapping();
 
+  // Where there is no such mapping, a view that closes can still leave its read-only page tables for the next one.
+  // `part` is of range(). Until unpark() the driver's side works, but faults on each page.
+  bool park(Range view, Range part);
+  bool take_parked(Range part, std::uintptr_t view);
+  void unpark();
+
  private:
   static inline std::atomic<std::size_t> alive_;
   static inline std::atomic<std::size_t> mapped_twice_;
 
   Reservation room_;
   Reservation read_only_;
+  Reservation parked_;
+  Range parked_part_;
+  bool is_twin_ = false;
 };
 
 }  // namespace clsan::watch

@@ -144,6 +144,29 @@ TEST_F(Memory, EveryChangeOfProtectionKeepsTheDriversSideWritable) {
   }
 }
 
+TEST(LargeSharedPages, ViewsInTurnSeeTheDriversDataWithTheRightProtection) {
+  const auto shared = SharedPages::make(40 << 20);
+  const Range all = shared->range();
+  const Range half{all.begin + all.size() / 2, all.end};
+  char value = 0;
+  using enum Protection;
+  for (const auto& [part, protection] :
+       {std::pair{all, read_only}, {all, read_only}, {half, read_only}, {half, open}, {all, read_only}}) {
+    const Range last_page{all.end - kPageSize, all.end};
+    fill(last_page, ++value);
+    const auto view = View::make({.bytes = part, .shared = shared});
+    ASSERT_TRUE(view->apply(Plan(view->pages(), protection)));
+    EXPECT_EQ(area_at(view->pages().begin)->writable, protection == open);
+    EXPECT_TRUE(all_are(last_page - view->for_driver(0), value));
+    view->close();
+    EXPECT_FALSE(readable(view->pages().begin));
+  }
+  shared->unpark();
+  EXPECT_TRUE(area_at(all.begin)->writable);
+  EXPECT_TRUE(area_at(all.begin)->range.contains(all));
+  EXPECT_EQ(*pointer(all.end - 1), value);
+}
+
 TEST_F(Memory, ATwinSharesTheProgramsPagesUntilTheyAreMadePrivate) {
   const auto twin = SharedPages::twin_of(all_);
   EXPECT_TRUE(all_are(twin->range(), 1));

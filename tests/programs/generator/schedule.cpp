@@ -4,6 +4,13 @@
 
 namespace {
 
+bool is_nvidia(const Device& cl) {
+  constexpr cl_uint kNvidia = 0x10de;
+  cl_uint vendor = 0;
+  CHECK_CL(clGetDeviceInfo(cl.device, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, nullptr));
+  return vendor == kNvidia;
+}
+
 void follow(Command& later, const Command& earlier) {
   later.ancestors.insert(&earlier);
   later.ancestors.insert(earlier.ancestors.begin(), earlier.ancestors.end());
@@ -23,7 +30,7 @@ bool Touch::conflicts_with(const Touch& other) const {
   return false;
 }
 
-Schedule::Schedule(const Device& cl, Dice& dice) : cl_(cl), dice_(dice) {
+Schedule::Schedule(const Device& cl, Dice& dice) : cl_(cl), dice_(dice), host_waits_before_uploads_(is_nvidia(cl)) {
   for (size_t count = dice.between(1, 3); count > 0; --count) {
     const bool in_order = !dice.one_in(3) || !cl.has_out_of_order_queues();
     queues_.push_back({in_order ? cl.new_queue() : cl.out_of_order_queue(), in_order});
@@ -40,6 +47,11 @@ void Schedule::enqueue(const std::vector<Touch>& touches, bool may_block,
   if (blocking) open_gate();
   if (dice_.one_in(8)) {
     for (const Touch& touch : touches) clear_the_way(touch);
+  }
+
+  // NVIDIA's driver can take the source of a write before an earlier read into that memory has landed.
+  for (const Touch& touch : touches) {
+    if (host_waits_before_uploads_ && touch.rule && !touch.writes) clear_the_way(touch);
   }
 
   Command& command = add(dice_.below(queues_.size()));

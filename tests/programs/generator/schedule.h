@@ -68,6 +68,7 @@ class Schedule {
 
   const Device& cl_;
   Dice& dice_;
+  bool host_waits_before_uploads_;
   std::vector<Queue> queues_;
   std::vector<std::unique_ptr<Command>> commands_;
   std::unique_ptr<Gate> gate_;
