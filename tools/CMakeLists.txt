@@ -7,7 +7,7 @@ if(too_old)
   message(FATAL_ERROR "clsan needs Python 3.10 or later, and ${CLSAN_PYTHON} is not. Set CLSAN_PYTHON.")
 endif()
 
-add_executable(clsan_command entry.cpp)
+add_executable(clsan_command entry.cpp head_start.cpp)
 target_compile_definitions(clsan_command PRIVATE CLSAN_PYTHON="${CLSAN_PYTHON}")
 target_link_options(clsan_command PRIVATE -static-libstdc++ -static-libgcc)  # it starts sooner
 set_target_properties(clsan_command PROPERTIES OUTPUT_NAME clsan RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -38,15 +38,17 @@ std::string build_id_of(const dl_phdr_info& loaded) {
 
 bool is_main_program(const dl_phdr_info& loaded) { return *loaded.dlpi_name == '\0'; }
 
-std::string path_of(const dl_phdr_info& loaded) {
+}  // namespace
+
+std::string ModuleMap::path_of(const dl_phdr_info& loaded) {
   std::error_code ignored;
   if (is_main_program(loaded)) return std::filesystem::read_symlink("/proc/self/exe", ignored);
   const std::filesystem::path path = std::filesystem::absolute(loaded.dlpi_name, ignored);
   // "$ORIGIN/../lib" may lead through links, so only the file system can shorten it. The soname stays.
-  return std::filesystem::weakly_canonical(path.parent_path(), ignored) / path.filename();
+  const auto [folder, is_new] = real_folders_.try_emplace(path.parent_path());
+  if (is_new) folder->second = std::filesystem::weakly_canonical(path.parent_path(), ignored);
+  return folder->second / path.filename();
 }
-
-}  // namespace
 
 void ModuleMap::refresh() {
   struct Pass {
@@ -61,6 +63,7 @@ void ModuleMap::refresh() {
           if (changes == map.loads_and_unloads_) return 1;
           map.loads_and_unloads_ = changes;
           map.code_by_end_.clear();
+          map.real_folders_.clear();
           first = false;
         }
         map.add(*loaded);
@@ -71,7 +74,7 @@ void ModuleMap::refresh() {
 
 void ModuleMap::add(const dl_phdr_info& loaded) {
   const Module* module = &*ever_loaded_.insert({path_of(loaded), build_id_of(loaded)}).first;
-  const auto own_code = reinterpret_cast<std::uintptr_t>(&path_of);
+  const auto own_code = reinterpret_cast<std::uintptr_t>(&build_id_of);
   for (const auto& header : std::span(loaded.dlpi_phdr, loaded.dlpi_phnum)) {
     if (header.p_type != PT_LOAD || (header.p_flags & PF_X) == 0) continue;
     const std::uintptr_t start = loaded.dlpi_addr + header.p_vaddr;

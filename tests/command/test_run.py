@@ -1,11 +1,10 @@
 """The launcher's verdict, and the environment that it gives the program."""
 
 import os
-import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD_DIR, CLSAN, LIBRARY, clsan, execute, refusal
+from harness import CLSAN, LIBRARY, clsan, execute, refusal
 from sample_logs import logging_command, logging_program
 
 
@@ -134,9 +133,16 @@ def test_a_program_that_cannot_start() -> None:
     assert "no program to run" in refusal("run", "--")
 
 
-def test_a_run_with_no_flag_gets_what_the_parser_would_give() -> None:
-    check = (
-        "from clsan import cli, flags; words = ['run', '--', 'program', '--log-dir', '--'];"
-        "print(vars(cli.parse(words)) == vars(flags.parser().parse_args(words)))"
-    )
-    assert execute(sys.executable, "-Bc", check, cwd=BUILD_DIR / "share/clsan/python").stdout == "True\n"
+def test_a_program_that_starts_ahead_gets_the_environment_that_python_would_give() -> None:
+    def seen(*flags: str) -> set[str]:
+        entries = execute("env", "-i", "KEPT=1", CLSAN, "run", *flags, "--", "env", status=67).stdout.splitlines()
+        run_id = dict(entry.split("=", 1) for entry in entries)["CLSAN_RUN_ID"]
+        return {entry.replace(run_id, "ID") for entry in entries}
+
+    assert seen() == seen("--require-device=any")
+
+
+def test_a_program_may_remove_the_working_folder() -> None:
+    Path("gone").mkdir()
+    script = f'rmdir "$PWD"; cd /; {logging_command("error")}'
+    assert "clsan: 1 error" in clsan("run", "--", "sh", "-c", script, cwd="gone", status=66).stderr

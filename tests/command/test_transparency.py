@@ -13,6 +13,13 @@ from sample_logs import logging_command
 RUN = [str(CLSAN), "run", "--allow-no-opencl", "--"]
 
 
+@pytest.fixture(autouse=True, params=["ahead", "by python"])
+def way_of_starting(request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch) -> None:
+    """Any option leaves the start to the Python command."""
+    if request.param == "by python":
+        monkeypatch.setenv("CLSAN_OPTIONS", "quiet=0")
+
+
 def start(script: str) -> "subprocess.Popen[str]":
     """Returns once the script has printed a line."""
     pipe = subprocess.PIPE

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from clsan.errors import UserError
 
@@ -24,6 +25,22 @@ _FORWARDED = {
 }
 _AWAITED = {*_FORWARDED, signal.SIGCHLD}
 _CHANGED_BY_LAUNCHER = (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGCHLD)
+
+
+class Running(NamedTuple):
+    pid: int
+    run_id: str
+    log_dir: str
+
+
+def started_ahead() -> Running | None:
+    """Takes over the program that head_start.cpp has started, if it has."""
+    if "started" not in sys._xoptions:
+        return None
+    pid, run_id, log_dir = str(sys._xoptions["started"]).split(",", 2)
+    signal.pthread_sigmask(signal.SIG_SETMASK, _AWAITED)
+    _let_go_of_descriptors()
+    return Running(int(pid), run_id, log_dir)
 
 
 def start(command: list[str], environment: dict[str, str]) -> int:

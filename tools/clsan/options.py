@@ -1,6 +1,7 @@
 """CLSAN_OPTIONS: checks it as the library would, and keeps what the command acts on."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from clsan import layout
@@ -90,8 +91,6 @@ def _quoted(value: str) -> str:
 
 def _split(text: str, file: str | None) -> Iterator[tuple[str, str, str]]:
     """Yields the place, name and value of each setting."""
-    import re
-
     quoted = r""""[^"]*"|'[^']*'"""
     bare = r"""[^:"'\n#]""" if file else r"""[^:"']"""
     comment = r"|#.*" if file else ""
@@ -120,8 +119,6 @@ def _kind(place: str, name: str) -> tuple[str, str]:
 
 
 def _check(place: str, name: str, value: str) -> None:
-    import re
-
     pattern, expected = _kind(place, name)
     if not re.fullmatch(pattern, value, re.DOTALL):
         raise UserError(f"{place}: option '{name}' must be {expected}, not '{value}'")

@@ -18,11 +18,11 @@ class SourceLine(NamedTuple):
 
 
 class Sources:
-    def __init__(self, root: str | None = None, working_folder: str | None = None) -> None:
-        """The root defaults to the git checkout around the working folder, or else that folder."""
+    def __init__(self, root: str | None = None) -> None:
+        """The root defaults to the git checkout around the current folder, or else that folder."""
         if root is not None and not os.path.isdir(root):
             raise UserError(f"--source-root {root}: no such folder")
-        self.root = os.path.realpath(root or _checkout_around(working_folder or os.getcwd()))
+        self.root = os.path.realpath(root or _checkout_around(_working_folder()))
         self._root_was_named = root is not None
         self.path = functools.cache(self._find)
 
@@ -57,6 +57,14 @@ class Sources:
             return []
         numbers = range(max(frame.line - context, 1), min(frame.line + context, len(lines)) + 1)
         return [SourceLine(n, lines[n - 1][:_MAX_LINE_CHARACTERS].rstrip().expandtabs(4)) for n in numbers]
+
+
+def _working_folder() -> str:
+    """The checked program may have removed it."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return "/"
 
 
 def _checkout_around(start: str) -> str:

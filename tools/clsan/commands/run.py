@@ -1,59 +1,98 @@
 """clsan run: runs a program under the library and judges its whole process tree."""
 
 import contextlib
-import functools
 import os
+import signal
+from argparse import Namespace
 from collections.abc import Iterator
-from types import SimpleNamespace
 
-from clsan import child, environment, options
+from clsan import child, environment, logs, options, terminal
+from clsan.coverage import Coverage
 from clsan.errors import UserError
+from clsan.formats import digest
+from clsan.merge import Merger
+from clsan.report import NOTHING_CHECKED, Policy, Report, read_policy
+from clsan.sources import Sources
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from clsan.verdict import Judge
 
-
-def main(arguments: SimpleNamespace) -> int:
+def main(arguments: Namespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command or not command[0]:
         raise UserError("no program to run; write clsan run -- PROGRAM ARGS...")
     given = options.from_environment()
-    working_folder = os.getcwd()
+    policy = read_policy(given, arguments.fail_on, arguments.suppressions, arguments.baseline)
+    sources = Sources()
+    with contextlib.ExitStack() as cleanup:
+        if running := child.started_ahead():
+            cleanup.enter_context(_removed_afterwards(running.log_dir))
+        else:
+            running = _start(command, arguments, given, policy, cleanup)
+        own_status = child.wait(running.pid)
+        report, unreadable = _judge(logs.of_run(running.log_dir, running.run_id), policy)
 
-    # Loading the judge takes as long as all the rest. Unless it has files to refuse, the program starts first.
-    @functools.cache
-    def load_judge() -> "Judge":
-        from clsan.verdict import Judge
+    if own_status < 0 and not given.quiet:
+        terminal.complain(f"{command[0]} was killed by signal {-own_status} ({signal.strsignal(-own_status)})")
+    if report.coverage.processes and not given.quiet:
+        terminal.write_stderr(digest.render(report, sources, terminal.style_for(terminal.STDERR)))
+    unmet = _unmet_requirement(report.coverage, arguments.allow_no_opencl, arguments.require_device)
+    for message in filter(None, [*report.warnings, *unreadable, unmet]):
+        terminal.complain(message)
 
-        return Judge(arguments, given, working_folder)
+    if own_status:
+        return own_status if own_status > 0 else 128 - own_status
+    if report.failed:
+        return report.exit_status
+    if unreadable:
+        return UserError.EXIT_STATUS
+    return NOTHING_CHECKED if unmet else 0
 
-    if given.suppressions or arguments.suppressions or arguments.baseline is not None:
-        load_judge()
+
+def _start(
+    command: list[str], arguments: Namespace, given: options.Options, policy: Policy, cleanup: contextlib.ExitStack
+) -> child.Running:
     token = os.urandom(8).hex()
     # A nested run extends the outer one's id, so that the outer verdict covers it.
     run_id = "/".join(filter(None, [os.environ.get("CLSAN_RUN_ID"), token]))
-
-    named = arguments.log_dir or given.log_dir
-    folder = contextlib.nullcontext(_writable_folder(named, token)) if named else _temporary_folder(token)
-    with folder as log_dir, _removed_afterwards(f"/tmp/clsan-library-{token}") as link_folder:
-        variables = environment.inherited()
-        variables |= environment.loading_variables(variables, environment.loadable_library(link_folder))
-        variables["CLSAN_RUN_ID"] = run_id
-        variables["CLSAN_OPTIONS"] = _library_options(given, log_dir, arguments)
-        pid = child.start(command, variables)
-        judge = load_judge()
-        return judge.conclude(command[0], child.wait(pid), log_dir, run_id)
+    log_dir = arguments.log_dir or given.log_dir
+    log_dir = _writable_folder(log_dir, token) if log_dir else cleanup.enter_context(_temporary_folder(token))
+    link_folder = cleanup.enter_context(_removed_afterwards(f"/tmp/clsan-library-{token}"))
+    variables = environment.inherited()
+    variables |= environment.loading_variables(variables, environment.loadable_library(link_folder))
+    variables["CLSAN_RUN_ID"] = run_id
+    variables["CLSAN_OPTIONS"] = _library_options(given, log_dir, arguments.fail_on, policy)
+    return child.Running(child.start(command, variables), run_id, log_dir)
 
 
-def _library_options(given: options.Options, log_dir: str, arguments: SimpleNamespace) -> str:
+def _library_options(given: options.Options, log_dir: str, fail_on: str | None, policy: Policy) -> str:
     settings = [(name, value) for name, value in given.settings if name != "log_dir"]
     settings.append(("log_dir", log_dir))
-    paths = dict.fromkeys(os.path.abspath(path) for path in arguments.suppressions)
-    settings += [("suppressions", path) for path in paths if path not in given.suppressions]
-    if arguments.fail_on:
-        settings.append(("fail_on", arguments.fail_on))
+    settings += [("suppressions", path) for path in policy.suppressions.paths if path not in given.suppressions]
+    if fail_on:
+        settings.append(("fail_on", fail_on))
     return options.joined(settings)
+
+
+def _judge(paths: list[str], policy: Policy) -> tuple[Report, list[str]]:
+    """One damaged log must not cost the verdict on the others, so its error is returned."""
+    merger = Merger(policy.suppressions)
+    unreadable = []
+    for path in paths:
+        try:
+            merger.add_log(path)
+        except UserError as error:
+            unreadable.append(str(error))
+    return Report(merger, policy), unreadable
+
+
+def _unmet_requirement(coverage: Coverage, allow_no_opencl: bool, device: str | None) -> str | None:
+    if not coverage.saw_opencl:
+        if allow_no_opencl:
+            return None
+        return "no OpenCL call was seen, so nothing was checked; try clsan doctor, or pass --allow-no-opencl"
+    if device is not None and not any(device.casefold() in name.casefold() for name in coverage.devices):
+        used = ", ".join(sorted(coverage.devices)) or "none"
+        return f"no device with '{device}' in its name was used; the program used: {used}"
+    return None
 
 
 def _writable_folder(path: str, token: str) -> str:
