@@ -82,6 +82,20 @@ void Checker::complete(const model::Nodes& nodes, Findings& out) {
   watcher.settle();
 }
 
+// All that it follows should be complete. But NVIDIA's driver starts a command while the data of an earlier read is
+// still on its way to the host, so with a GPU no memory is handed back on that word.
+void Checker::started(const model::Command& command, Findings& out) {
+  const model::Nodes earlier = command.predecessors();
+  if (command.queue && !traits_of(command.queue->context).shares_host_memory) {
+    const std::vector<model::NodePtr> all = model::Order::pending_ancestry(earlier);
+    const auto brings_data = [&](const model::NodePtr& node) {
+      return private_events.contains(model::as_command(node).shared_from_this());
+    };
+    if (std::ranges::any_of(all, brings_data)) return excuse(all);
+  }
+  complete(earlier, out);
+}
+
 void Checker::open_gate(const model::CommandPtr& gate, bool failed, Findings& out) {
   std::erase_if(held_, [](const rules::Verdict& verdict) { return verdict.excused(); });
 

@@ -77,6 +77,7 @@ class Checker {
 
   // These need the lock.
   void complete(const model::Nodes& nodes, Findings& out);
+  void started(const model::Command& command, Findings& out);
   void open_gate(const model::CommandPtr& gate, bool failed, Findings& out);
   void excuse(const std::vector<model::NodePtr>& nodes);
   void give_up(const std::string& cause);

@@ -119,7 +119,7 @@ void run_callback(cl_event handle, cl_int status, void* erased) {
     const model::Nodes nodes{event->command};
     if (actual < 0) checker().excuse(model::Order::pending_ancestry(nodes));
     if (actual == CL_COMPLETE) checker().complete(nodes, out);
-    if (actual == CL_RUNNING) checker().complete(model::Nodes(event->command->predecessors()), out);
+    if (actual == CL_RUNNING) checker().started(*event->command, out);
   });
   callback->notify(handle, status, callback->data);
   callback->end();

@@ -194,7 +194,7 @@ void run_native(void* block) {
   const auto prefix = answer_in<NativePrefix>(block);
   const std::unique_ptr<model::CommandPtr> command(prefix.command);
   const InCallback in_callback(nullptr);
-  checker().transact([&](Findings& out) { checker().complete(model::Nodes((*command)->predecessors()), out); });
+  checker().transact([&](Findings& out) { checker().started(**command, out); });
   prefix.function(prefix.has_arguments ? static_cast<char*>(block) + sizeof prefix : nullptr);
 }
 

@@ -57,7 +57,7 @@ struct Freeing {
   static void run(cl_command_queue queue, cl_uint count, void** pointers, void* erased) {
     const std::unique_ptr<Freeing> freeing(static_cast<Freeing*>(erased));
     const InCallback in_callback(nullptr);
-    checker().transact([&](Findings& out) { checker().complete(model::Nodes(freeing->command->predecessors()), out); });
+    checker().transact([&](Findings& out) { checker().started(*freeing->command, out); });
     freeing->callback(queue, count, pointers, freeing->data);
   }
 };

@@ -34,7 +34,7 @@ def variants(driver: str) -> Iterator:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    metafunc.parametrize("scenario, memory, variables", variants(metafunc.config.getoption("driver")))
+    metafunc.parametrize("scenario, memory, variables", list(variants(metafunc.config.getoption("driver"))))
 
 
 def check_ending(scenario: Scenario, outcome: Outcome) -> None:

@@ -1,34 +1,16 @@
-"""The command line. A subcommand's module is imported only when it runs, to keep `clsan run` quick."""
+"""Runs a subcommand. Modules are imported only when they are needed, because `clsan run` delays a program."""
 
-import argparse
 import importlib
 import signal
-from typing import Any, NoReturn
+from types import SimpleNamespace
 
-from clsan import layout, terminal
+from clsan import terminal
 from clsan.errors import UserError
-from clsan.options import FAIL_LEVELS
-
-_EXIT_STATUSES = """\
-exit status: the program's own if that is not 0 (128 + n for signal n); else 66 for findings at or above --fail-on;
-else 67 if no OpenCL call, or not the required device, was seen. 2 is bad usage or unreadable input."""
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, **settings: Any) -> None:
-        # Without a width, argparse imports shutil and its compression modules to ask for the terminal's.
-        def formatter(prog: str) -> argparse.HelpFormatter:
-            return argparse.HelpFormatter(prog, max_help_position=28, width=100)
-
-        super().__init__(**settings, formatter_class=formatter, allow_abbrev=False)
-
-    def error(self, message: str) -> NoReturn:
-        raise UserError(f"{message}; see {self.prog} --help")
 
 
 def main(words: list[str]) -> int:
     try:
-        arguments = _parser().parse_args(words)
+        arguments = parse(words)
         status: int = importlib.import_module(f"clsan.commands.{arguments.subcommand}").main(arguments)
         return status
     except (UserError, OSError) as error:
@@ -38,60 +20,11 @@ def main(words: list[str]) -> int:
         return 128 + signal.SIGINT
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="clsan", description="A sanitizer for OpenCL host and device memory.")
-    parser.add_argument("--version", action="version", version=f"clsan {layout.version()}")
-    subcommands = parser.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+def parse(words: list[str]) -> SimpleNamespace:
+    # With no flag there is nothing to parse, and argparse would be a third of the delay.
+    if words[:2] == ["run", "--"]:
+        unset = dict.fromkeys(("log_dir", "require_device", "fail_on", "baseline"))
+        return SimpleNamespace(subcommand="run", command=words[1:], allow_no_opencl=False, suppressions=[], **unset)
+    from clsan import flags
 
-    def add(name: str, summary: str) -> argparse.ArgumentParser:
-        return subcommands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
-
-    run = add("run", "check a program and all its children")
-    run.usage = "clsan run [OPTIONS] -- PROGRAM [ARGS...]"
-    run.epilog = _EXIT_STATUSES
-    run.add_argument("--log-dir", metavar="DIR", help="keep the logs here, for clsan report")
-    run.add_argument("--allow-no-opencl", action="store_true", help="pass even if no OpenCL call is seen")
-    run.add_argument("--require-device", metavar="TEXT", help="fail unless a device with TEXT in its name is used")
-    _add_verdict_flags(run)
-    run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-
-    report = add("report", "merge logs into one report")
-    _add_log_flags(report)
-    formats = ("text", "json", "sarif", "junit", "html")
-    report.add_argument("--format", choices=formats, default="text", help="default: text")
-    report.add_argument("--source-root", metavar="DIR", help="the checkout; default: the one around this folder")
-    _add_verdict_flags(report)
-
-    suppress = add("suppress", "write suppressions for the findings in logs")
-    _add_log_flags(suppress)
-    _add_suppressions_flag(suppress)
-
-    explain = add("explain", "describe a rule, or list them all")
-    explain.add_argument("rule", nargs="?", metavar="RULE")
-    explain.add_argument("--markdown", action="store_true", help="write Markdown, as in the manual")
-
-    add("doctor", "show the loader, the devices and the ways of watching that work here")
-
-    env = add("env", "print the variables that turn clsan on without the launcher")
-    env.add_argument("--format", choices=("plain", "shell", "docker"), default="plain", help="default: NAME=VALUE")
-    return parser
-
-
-def _add_log_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("logs", nargs="+", metavar="DIR", help="a folder with logs in or below it, or one log")
-    parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of standard output")
-    parser.add_argument(
-        "--debug-dir", metavar="DIR", action="append", default=[], help="debug files for stripped programs; repeatable"
-    )
-
-
-def _add_verdict_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fail-on", choices=FAIL_LEVELS, help="the least severity that fails; default: error")
-    _add_suppressions_flag(parser)
-    parser.add_argument("--baseline", metavar="FILE", help="an earlier JSON report, whose findings do not fail")
-
-
-def _add_suppressions_flag(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--suppressions", metavar="FILE", action="append", default=[], help="leave out what matches; repeatable"
-    )
+    return flags.parser().parse_args(words, SimpleNamespace())

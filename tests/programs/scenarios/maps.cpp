@@ -243,9 +243,9 @@ SCENARIO(store_just_past_an_odd_sized_map) {
 
 SCENARIO(store_just_before_a_large_map) {
   cl_mem buffer = cl.buffer(1);
-  int* mapped = cl.map(buffer, CL_MAP_WRITE, {.offset = 200, .bytes = kBytes - 400});
+  int* mapped = cl.map(buffer, CL_MAP_WRITE, {.offset = 200, .bytes = kBytes - 400});  // error: map-out-of-bounds
   mapped[-1] = 2;
-  cl.start_unmap(buffer, mapped);  // error: map-out-of-bounds
+  cl.start_unmap(buffer, mapped);
 }
 
 SCENARIO(transfer_longer_than_the_map) {

@@ -143,7 +143,7 @@ SCENARIO(opencl_in_a_static_destructor) {
   late_user.mapped = cl.map(late_user.buffer, CL_MAP_READ);
 }
 
-SCENARIO(all_file_descriptors_are_closed) {
+SCENARIO(all_file_descriptors_are_closed, pocl_only) {
   work_correctly(cl);
   for (int descriptor = 3; descriptor < 1024; ++descriptor) close(descriptor);
   int files[16];

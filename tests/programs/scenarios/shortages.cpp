@@ -82,7 +82,7 @@ SCENARIO(mremap_is_denied_half_way) {
   work_correctly(cl);
 }
 
-SCENARIO(no_file_descriptors_left) {
+SCENARIO(no_file_descriptors_left, pocl_only) {
   work_correctly(cl);
   const rlimit few = {3, 3};
   CHECK(setrlimit(RLIMIT_NOFILE, &few) == 0);

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
-from argparse import Namespace
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from clsan import environment, layout, logs, options, terminal
@@ -31,7 +31,7 @@ class Trial(NamedTuple):
     failure: str
 
 
-def main(_: Namespace) -> int:
+def main(_: SimpleNamespace) -> int:
     given = options.from_environment()
     with tempfile.TemporaryDirectory(prefix="clsan-") as scratch:
         library = environment.loadable_library(scratch)

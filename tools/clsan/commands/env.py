@@ -4,12 +4,12 @@ import hashlib
 import os
 import re
 import shlex
-from argparse import Namespace
+from types import SimpleNamespace
 
 from clsan import environment, layout, terminal
 
 
-def main(arguments: Namespace) -> int:
+def main(arguments: SimpleNamespace) -> int:
     variables = environment.loading_variables(os.environ, environment.loadable_library(_lasting_link_folder()))
     lines = [_assignment(name, value, arguments.format) for name, value in variables.items()]
     terminal.write(terminal.STDOUT, "\n".join(lines) + "\n")

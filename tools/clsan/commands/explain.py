@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from argparse import Namespace
+from types import SimpleNamespace
 
 from clsan import layout, rules, terminal
 from clsan.errors import UserError, unknown
@@ -23,7 +23,7 @@ An *error* is certain. A *warning* rests on a guess or is a portability hazard. 
 |---|---|---|"""
 
 
-def main(arguments: Namespace) -> int:
+def main(arguments: SimpleNamespace) -> int:
     known = rules.all_rules()
     if arguments.rule is not None and arguments.rule not in known:
         raise UserError(unknown("rule", arguments.rule, known))

@@ -2,7 +2,7 @@
 
 import gc
 import importlib
-from argparse import Namespace
+from types import SimpleNamespace
 
 from clsan import logs, options, terminal
 from clsan.files import write_output
@@ -12,7 +12,7 @@ from clsan.sources import Sources
 from clsan.symbols import merge_with_symbols
 
 
-def main(arguments: Namespace) -> int:
+def main(arguments: SimpleNamespace) -> int:
     # A large merge makes millions of objects and no cycles.
     gc.set_threshold(100_000)
     policy = read_policy(options.from_environment(), arguments.fail_on, arguments.suppressions, arguments.baseline)

@@ -2,8 +2,8 @@
 
 import glob
 import os
-from argparse import Namespace
 from collections import defaultdict
+from types import SimpleNamespace
 
 from clsan import logs, terminal
 from clsan.files import write_output
@@ -16,7 +16,7 @@ from clsan.wording import printable
 _ENTRY_POINTS = ("main", "<module>")
 
 
-def main(arguments: Namespace) -> int:
+def main(arguments: SimpleNamespace) -> int:
     merger = merge_with_symbols(logs.find(arguments.logs), Suppressions(arguments.suppressions), arguments.debug_dir)
     for warning in merger.warnings:
         terminal.complain(warning)

@@ -1,0 +1,83 @@
+"""The subcommands and their flags."""
+
+import argparse
+from typing import Any, NoReturn
+
+from clsan import layout
+from clsan.errors import UserError
+from clsan.options import FAIL_LEVELS
+
+_EXIT_STATUSES = """\
+exit status: the program's own if that is not 0 (128 + n for signal n); else 66 for findings at or above --fail-on;
+else 67 if no OpenCL call, or not the required device, was seen. 2 is bad usage or unreadable input."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # Without a width, argparse imports shutil and its compression modules to ask for the terminal's.
+        def formatter(prog: str) -> argparse.HelpFormatter:
+            return argparse.HelpFormatter(prog, max_help_position=28, width=100)
+
+        super().__init__(**settings, formatter_class=formatter, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message}; see {self.prog} --help")
+
+
+def parser() -> argparse.ArgumentParser:
+    whole = _Parser(prog="clsan", description="A sanitizer for OpenCL host and device memory.")
+    whole.add_argument("--version", action="version", version=f"clsan {layout.version()}")
+    subcommands = whole.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return subcommands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+
+    run = add("run", "check a program and all its children")
+    run.usage = "clsan run [OPTIONS] -- PROGRAM [ARGS...]"
+    run.epilog = _EXIT_STATUSES
+    run.add_argument("--log-dir", metavar="DIR", help="keep the logs here, for clsan report")
+    run.add_argument("--allow-no-opencl", action="store_true", help="pass even if no OpenCL call is seen")
+    run.add_argument("--require-device", metavar="TEXT", help="fail unless a device with TEXT in its name is used")
+    _add_verdict_flags(run)
+    run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+    report = add("report", "merge logs into one report")
+    _add_log_flags(report)
+    formats = ("text", "json", "sarif", "junit", "html")
+    report.add_argument("--format", choices=formats, default="text", help="default: text")
+    report.add_argument("--source-root", metavar="DIR", help="the checkout; default: the one around this folder")
+    _add_verdict_flags(report)
+
+    suppress = add("suppress", "write suppressions for the findings in logs")
+    _add_log_flags(suppress)
+    _add_suppressions_flag(suppress)
+
+    explain = add("explain", "describe a rule, or list them all")
+    explain.add_argument("rule", nargs="?", metavar="RULE")
+    explain.add_argument("--markdown", action="store_true", help="write Markdown, as in the manual")
+
+    add("doctor", "show the loader, the devices and the ways of watching that work here")
+
+    env = add("env", "print the variables that turn clsan on without the launcher")
+    env.add_argument("--format", choices=("plain", "shell", "docker"), default="plain", help="default: NAME=VALUE")
+    return whole
+
+
+def _add_log_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("logs", nargs="+", metavar="DIR", help="a folder with logs in or below it, or one log")
+    parser.add_argument("-o", "--output", metavar="FILE", help="write here instead of standard output")
+    parser.add_argument(
+        "--debug-dir", metavar="DIR", action="append", default=[], help="debug files for stripped programs; repeatable"
+    )
+
+
+def _add_verdict_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--fail-on", choices=FAIL_LEVELS, help="the least severity that fails; default: error")
+    _add_suppressions_flag(parser)
+    parser.add_argument("--baseline", metavar="FILE", help="an earlier JSON report, whose findings do not fail")
+
+
+def _add_suppressions_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--suppressions", metavar="FILE", action="append", default=[], help="leave out what matches; repeatable"
+    )
