@@ -1,6 +1,5 @@
 """Starts the checked program as its caller would have, and stands in for it until it ends."""
 
-import ctypes
 import os
 import signal
 import sys
@@ -85,6 +84,8 @@ def _reached_program_too(received: signal.struct_siginfo, pid: int) -> bool:
 
 
 def _become(command: list[str], environment: dict[str, str], mask: Iterable[int]) -> None:
+    import ctypes
+
     # SIGKILL cannot be forwarded, so the kernel has to pass it on.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     ignored = str(sys._xoptions.get("ignored_signals", "")).split(",")  # from entry.cpp

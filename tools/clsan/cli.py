@@ -2,6 +2,7 @@
 
 import importlib
 import signal
+import sys
 from types import SimpleNamespace
 
 from clsan import terminal
@@ -10,7 +11,7 @@ from clsan.errors import UserError
 
 def main(words: list[str]) -> int:
     try:
-        arguments = parse(words)
+        arguments = _parse(words)
         status: int = importlib.import_module(f"clsan.commands.{arguments.subcommand}").main(arguments)
         return status
     except (UserError, OSError) as error:
@@ -20,11 +21,12 @@ def main(words: list[str]) -> int:
         return 128 + signal.SIGINT
 
 
-def parse(words: list[str]) -> SimpleNamespace:
-    # With no flag there is nothing to parse, and argparse would be a third of the delay.
-    if words[:2] == ["run", "--"]:
+def _parse(words: list[str]) -> SimpleNamespace:
+    # head_start.cpp has read these words already, and loading argparse would delay the end of a short program.
+    if "started" in sys._xoptions:
         unset = dict.fromkeys(("log_dir", "require_device", "fail_on", "baseline"))
-        return SimpleNamespace(subcommand="run", command=words[1:], allow_no_opencl=False, suppressions=[], **unset)
+        given = {"command": words[words.index("--") :], "allow_no_opencl": words[1] == "--allow-no-opencl"}
+        return SimpleNamespace(subcommand="run", suppressions=[], **given, **unset)
     from clsan import flags
 
     return flags.parser().parse_args(words, SimpleNamespace())

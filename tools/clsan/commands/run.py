@@ -3,8 +3,8 @@
 import contextlib
 import os
 import signal
-from argparse import Namespace
 from collections.abc import Iterator
+from types import SimpleNamespace
 
 from clsan import child, environment, logs, options, terminal
 from clsan.coverage import Coverage
@@ -15,7 +15,7 @@ from clsan.report import NOTHING_CHECKED, Policy, Report, read_policy
 from clsan.sources import Sources
 
 
-def main(arguments: Namespace) -> int:
+def main(arguments: SimpleNamespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command or not command[0]:
         raise UserError("no program to run; write clsan run -- PROGRAM ARGS...")
@@ -48,7 +48,11 @@ def main(arguments: Namespace) -> int:
 
 
 def _start(
-    command: list[str], arguments: Namespace, given: options.Options, policy: Policy, cleanup: contextlib.ExitStack
+    command: list[str],
+    arguments: SimpleNamespace,
+    given: options.Options,
+    policy: Policy,
+    cleanup: contextlib.ExitStack,
 ) -> child.Running:
     token = os.urandom(8).hex()
     # A nested run extends the outer one's id, so that the outer verdict covers it.
