@@ -1,5 +1,5 @@
 add_library(clsan SHARED
-  call.cpp
+  driver/call.cpp
   calls/contexts_and_queues.cpp
   calls/events.cpp
   calls/image_formats.cpp
@@ -12,25 +12,25 @@ add_library(clsan SHARED
   calls/svm.cpp
   calls/transfers.cpp
   calls/waits.cpp
-  checker.cpp
-  enqueue.cpp
-  entry.cpp
+  checker/checker.cpp
+  command/enqueue.cpp
+  entry/entry.cpp
   extensions/command_buffers.cpp
   extensions/lookup.cpp
   extensions/semaphores.cpp
-  faults.cpp
-  hangs.cpp
-  landing.cpp
+  watching/faults.cpp
+  command/hangs.cpp
+  command/landing.cpp
   libc/heap.cpp
   libc/host_events.cpp
   libc/io.cpp
   libc/mappings.cpp
   libc/signals.cpp
-  loader_layer.cpp
-  preload.cpp
-  process.cpp
-  request.cpp
-  small_objects.cpp
+  entry/loader_layer.cpp
+  entry/preload.cpp
+  entry/process.cpp
+  command/request.cpp
+  libc/small_objects.cpp
   watching/commands.cpp
   watching/equipment.cpp
   watching/map_watcher.cpp
@@ -46,5 +46,5 @@ target_link_libraries(clsan PRIVATE clsan_report clsan_rules clsan_watch)
 # Its own C++ runtime, so that it neither needs nor disturbs the program's. Signal handlers and driver callbacks point
 # into it, so it is never unloaded.
 target_link_options(clsan PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--exclude-libs=ALL,--gc-sections,-z,defs,-z,nodelete,-z,now)
-set_target_properties(clsan PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map,--exclude-libs=ALL,--gc-sections,-z,defs,-z,nodelete,-z,now)
+set_target_properties(clsan PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/entry/exports.map)

@@ -1,9 +1,9 @@
 #include "layer/calls/contexts_and_queues.h"
 
 #include "layer/calls/intercepts.h"
-#include "layer/calls/queries.h"
 #include "layer/calls/references.h"
-#include "layer/landing.h"
+#include "layer/command/landing.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

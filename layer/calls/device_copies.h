@@ -1,7 +1,7 @@
 #pragma once
 
 // Descriptions of the copies and fills, which a queue and a command buffer both take.
-#include "layer/request.h"
+#include "layer/command/request.h"
 
 namespace clsan::layer::describe {
 

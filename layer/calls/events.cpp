@@ -1,7 +1,7 @@
 // Events: their references, user events, status queries and callbacks.
 #include "layer/calls/intercepts.h"
-#include "layer/calls/queries.h"
 #include "layer/calls/references.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

@@ -1,6 +1,6 @@
 #include "layer/calls/image_formats.h"
 
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 
 namespace clsan::layer {
 namespace {

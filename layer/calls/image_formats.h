@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "layer/opencl.h"
+#include "layer/driver/opencl.h"
 #include "model/image_layout.h"
 
 namespace clsan::layer {

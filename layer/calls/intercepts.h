@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/opencl.h"
+#include "layer/driver/opencl.h"
 
 namespace clsan::layer {
 

@@ -3,8 +3,8 @@
 
 #include "layer/calls/intercepts.h"
 #include "layer/calls/programs.h"
-#include "layer/calls/queries.h"
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

@@ -1,8 +1,8 @@
 #include "layer/calls/maps.h"
 
 #include "layer/calls/intercepts.h"
-#include "layer/calls/queries.h"
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

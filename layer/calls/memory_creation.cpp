@@ -2,9 +2,9 @@
 
 #include "layer/calls/image_formats.h"
 #include "layer/calls/intercepts.h"
-#include "layer/calls/queries.h"
-#include "layer/provisional.h"
-#include "layer/request.h"
+#include "layer/command/provisional.h"
+#include "layer/command/request.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "layer/opencl.h"
+#include "layer/driver/opencl.h"
 
 namespace clsan::layer {
 

@@ -1,7 +1,7 @@
 // Memory objects after their creation: references, queries and destructor callbacks.
 #include "layer/calls/intercepts.h"
-#include "layer/calls/queries.h"
 #include "layer/calls/references.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

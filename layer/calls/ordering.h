@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
 
 namespace clsan::layer {
 

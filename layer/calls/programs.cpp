@@ -4,9 +4,9 @@
 #include <map>
 
 #include "layer/calls/intercepts.h"
-#include "layer/calls/queries.h"
-#include "layer/checker.h"
-#include "layer/hangs.h"
+#include "layer/checker/checker.h"
+#include "layer/command/hangs.h"
+#include "layer/driver/queries.h"
 #include "model/kernel_source.h"
 
 namespace clsan::layer {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "layer/opencl.h"
+#include "layer/driver/opencl.h"
 #include "model/origin.h"
 
 namespace clsan::layer {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/request.h"
+#include "layer/command/request.h"
 
 namespace clsan::layer {
 

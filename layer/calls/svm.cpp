@@ -1,7 +1,7 @@
 // Shared virtual memory.
 #include "layer/calls/intercepts.h"
 #include "layer/calls/maps.h"
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
 #include "watch/heap_blocks.h"
 
 namespace clsan::layer {

@@ -1,7 +1,7 @@
 // Reads, writes, copies and fills.
 #include "layer/calls/device_copies.h"
 #include "layer/calls/intercepts.h"
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
 
 namespace clsan::layer {
 namespace {

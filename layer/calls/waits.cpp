@@ -1,8 +1,8 @@
 // The calls with which the host flushes and waits.
 #include "layer/calls/intercepts.h"
-#include "layer/calls/queries.h"
 #include "layer/calls/references.h"
-#include "layer/hangs.h"
+#include "layer/command/hangs.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "layer/calls/device_copies.h"
 #include "layer/calls/kernels.h"
-#include "layer/calls/queries.h"
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
+#include "layer/driver/queries.h"
 #include "layer/extensions/wrappers.h"
 
 namespace clsan::layer {

@@ -3,9 +3,9 @@
 #include "layer/calls/intercepts.h"
 #include "layer/calls/memory_creation.h"
 #include "layer/calls/ordering.h"
+#include "layer/entry/preload.h"
 #include "layer/extensions/wrappers.h"
 #include "layer/libc/next.h"
-#include "layer/preload.h"
 
 namespace clsan::layer {
 namespace {

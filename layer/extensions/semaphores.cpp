@@ -1,7 +1,7 @@
 // cl_khr_semaphore: a signal comes before the wait that consumes it.
 #include <deque>
 
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
 #include "layer/extensions/wrappers.h"
 
 namespace clsan::layer {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "layer/entry.h"
+#include "layer/entry/entry.h"
 
 namespace clsan::layer {
 

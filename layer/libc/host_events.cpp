@@ -1,6 +1,6 @@
 #include "layer/libc/host_events.h"
 
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 #include "layer/libc/heap.h"
 #include "report/stacks.h"
 

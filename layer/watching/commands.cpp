@@ -1,5 +1,5 @@
 // The part of HostWatcher that follows commands.
-#include "layer/call.h"
+#include "layer/driver/call.h"
 #include "layer/watching/host_watcher.h"
 #include "watch/threads.h"
 

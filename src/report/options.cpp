@@ -28,6 +28,8 @@ constexpr std::array kOptions{
                "How many `CL_MEM_USE_HOST_PTR` objects per creation site get a second address, so that they can be "
                "guarded while commands run."},
     OptionInfo{"max_guards", &Options::max_guards, "The budget of guarded ranges and views."},
+    OptionInfo{"self_check", &Options::self_check,
+               "Verify the invariants of host watching as it runs, and abort on a fault in clsan. Slow; for tests."},
     OptionInfo{"hang_timeout", &Options::hang_timeout, "Explain a call that blocks for this many seconds. 0: off."},
     OptionInfo{"suppressions", &Options::suppressions, "A file of suppressions. Each use adds one."},
 };

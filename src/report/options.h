@@ -23,6 +23,7 @@ struct Options {
   int watchpoints_per_site = 16;
   int host_ptr_aliases = 4;
   int max_guards = 8192;
+  bool self_check = false;
   double hang_timeout = 0;
   std::vector<std::string> suppressions;
   std::map<std::string, std::optional<Severity>, std::less<>> rule_severity;  // empty value: off

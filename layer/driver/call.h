@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "layer/opencl.h"
+#include "layer/driver/opencl.h"
 #include "model/origin.h"
 
 namespace clsan::layer {

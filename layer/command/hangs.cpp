@@ -1,8 +1,8 @@
-#include "layer/hangs.h"
+#include "layer/command/hangs.h"
 
 #include <thread>
 
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 #include "watch/signals.h"
 
 namespace clsan::layer {

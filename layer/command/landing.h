@@ -2,7 +2,7 @@
 
 // Bringing a command's data to the program's memory as soon as the driver has it, for when something other than a
 // wait that clsan sees will rely on it. None of this adds an edge to the model.
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 
 namespace clsan::layer {
 

@@ -1,6 +1,6 @@
-#include "layer/landing.h"
+#include "layer/command/landing.h"
 
-#include "layer/calls/queries.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {

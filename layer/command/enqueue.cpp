@@ -1,4 +1,4 @@
-#include "layer/enqueue.h"
+#include "layer/command/enqueue.h"
 
 namespace clsan::layer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <type_traits>
 
-#include "layer/call.h"
+#include "layer/driver/call.h"
 
 namespace clsan::layer {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "layer/opencl.h"
+#include "layer/driver/opencl.h"
 
 namespace clsan::layer {
 

@@ -2,10 +2,10 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include "layer/hangs.h"
-#include "layer/landing.h"
-#include "layer/provisional.h"
-#include "layer/request.h"
+#include "layer/command/hangs.h"
+#include "layer/command/landing.h"
+#include "layer/command/provisional.h"
+#include "layer/command/request.h"
 
 namespace clsan::layer {
 

@@ -1,8 +1,8 @@
-#include "layer/entry.h"
+#include "layer/entry/entry.h"
 
 #include "layer/calls/intercepts.h"
-#include "layer/checker.h"
-#include "layer/process.h"
+#include "layer/checker/checker.h"
+#include "layer/entry/process.h"
 
 namespace clsan::layer {
 

@@ -1,4 +1,4 @@
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 
 #include <csignal>
 #include <cstdlib>

@@ -1,5 +1,5 @@
 // The way in through LD_PRELOAD: OpenCL's own symbols, and dlsym for programs that load OpenCL themselves.
-#include "layer/preload.h"
+#include "layer/entry/preload.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "layer/api_list.h"
-#include "layer/entry.h"
+#include "layer/entry/api_list.h"
+#include "layer/entry/entry.h"
 #include "layer/libc/next.h"
 
 namespace clsan::layer {

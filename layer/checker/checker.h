@@ -8,7 +8,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "layer/call.h"
+#include "layer/driver/call.h"
 #include "layer/watching/host_watcher.h"
 #include "report/reporter.h"
 #include "rules/rules.h"

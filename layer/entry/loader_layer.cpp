@@ -7,8 +7,8 @@
 #include <iterator>
 #include <string>
 
-#include "layer/api_list.h"
-#include "layer/entry.h"
+#include "layer/entry/api_list.h"
+#include "layer/entry/entry.h"
 
 namespace clsan::layer {
 namespace {

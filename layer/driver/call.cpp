@@ -1,4 +1,4 @@
-#include "layer/call.h"
+#include "layer/driver/call.h"
 
 #include <atomic>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 
 namespace clsan::layer {
 

@@ -1,4 +1,4 @@
-#include "layer/request.h"
+#include "layer/command/request.h"
 
 #include "watch/threads.h"
 

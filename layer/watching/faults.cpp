@@ -1,7 +1,7 @@
 // From a signal to a judged touch. The handler only takes the stack; the deputy thread does the rest.
-#include "layer/faults.h"
+#include "layer/watching/faults.h"
 
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 #include "layer/libc/host_events.h"
 #include "report/stacks.h"
 #include "watch/deputy.h"

@@ -1,5 +1,5 @@
 // The checker's life in a process: its start, threads, fork and exit.
-#include "layer/process.h"
+#include "layer/entry/process.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -9,10 +9,10 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "layer/checker.h"
-#include "layer/faults.h"
-#include "layer/hangs.h"
+#include "layer/checker/checker.h"
+#include "layer/command/hangs.h"
 #include "layer/libc/next.h"
+#include "layer/watching/faults.h"
 #include "watch/deputy.h"
 
 namespace clsan::layer {

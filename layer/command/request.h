@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "layer/checker.h"
+#include "layer/checker/checker.h"
 
 namespace clsan::layer {
 
