@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD_DIR, WRONG_EXAMPLE, compile_program, execute
+from harness import BUILD_DIR, PROGRAMS, WRONG_EXAMPLE, compile_program, execute
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +17,17 @@ def in_empty_folder_on_pocl(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> 
 @pytest.fixture(scope="session")
 def buggy_program(tmp_path_factory: pytest.TempPathFactory) -> Path:
     return compile_program(WRONG_EXAMPLE, tmp_path_factory.mktemp("buggy") / "buggy")
+
+
+@pytest.fixture(scope="session")
+def player(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return compile_program(PROGRAMS / "player.cpp", tmp_path_factory.mktemp("player") / "player")
+
+
+@pytest.fixture(scope="session")
+def two_units(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    program = tmp_path_factory.mktemp("two_units") / "two_units"
+    return compile_program(PROGRAMS / "two_units_second.cpp", program, str(PROGRAMS / "two_units_first.cpp"))
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,3 @@
+#include "two_units.h"
+
+int scaled(int value) { return value * bias(); }
