@@ -8,11 +8,18 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
 cmake_path(GET backtrace_library PARENT_PATH gcc_library_dir)
 
 add_library(clsan_report STATIC
+  abort_signal.cpp
+  frame_pattern.cpp
   function_name.cpp
   hash.cpp
+  inbox.cpp
+  last_calls.cpp
+  module_symbols.cpp
   modules.cpp
   options.cpp
   outputs.cpp
+  paths.cpp
+  places.cpp
   python_frames.cpp
   records.cpp
   reporter.cpp
@@ -34,6 +41,7 @@ target_include_directories(clsan_report SYSTEM PRIVATE
   $<TARGET_PROPERTY:spdlog::spdlog_header_only,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(clsan_report PRIVATE FMT_HEADER_ONLY SPDLOG_FMT_EXTERNAL SPDLOG_NO_TLS XXH_INLINE_ALL)
 
-set_source_files_properties(symbolizer.cpp PROPERTIES COMPILE_OPTIONS -idirafter${gcc_library_dir}/include)
-# symbolizer.cpp says why.
-target_link_options(clsan_report INTERFACE LINKER:--wrap=dl_iterate_phdr)
+set_source_files_properties(module_symbols.cpp PROPERTIES COMPILE_OPTIONS -idirafter${gcc_library_dir}/include)
+# function_name.cpp and module_symbols.cpp say why.
+target_link_options(clsan_report INTERFACE -static-libstdc++
+  LINKER:--wrap=dl_iterate_phdr,--wrap=backtrace_dwarf_add,--wrap=backtrace_qsort)

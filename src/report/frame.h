@@ -17,6 +17,8 @@ struct Frame {
   std::uintptr_t offset = 0;
   bool python = false;
   bool site = false;
+  bool place = false;
+  std::string source;  // the text of the line, where a report shows it
 };
 
 // Innermost first.

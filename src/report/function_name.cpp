@@ -1,10 +1,10 @@
 #include "report/function_name.h"
 
-#include <cxxabi.h>
-
-#include <cstdlib>
-#include <memory>
 #include <string_view>
+
+// The demangler of the static C++ runtime. Unlike __cxa_demangle, it does not call malloc.
+extern "C" int __gcclibcxx_demangle_callback(const char* symbol, void (*append)(const char*, std::size_t, void*),
+                                             void* out);
 
 namespace clsan::report {
 namespace {
@@ -41,9 +41,12 @@ std::string function_name(const char* symbol) {
   if (text.find('<') != std::string_view::npos) return symbol;  // from debug information, and not mangled
   std::string plain(text.substr(0, text.find('.')));
   if (!plain.starts_with("_Z")) return plain;
-  const std::unique_ptr<char, void (*)(void*)> signature(abi::__cxa_demangle(plain.c_str(), nullptr, nullptr, nullptr),
-                                                         std::free);
-  return signature ? std::string(without_return_type(without_parameters(signature.get()))) : plain;
+  std::string signature;
+  const auto append = [](const char* piece, std::size_t size, void* out) {
+    static_cast<std::string*>(out)->append(piece, size);
+  };
+  if (__gcclibcxx_demangle_callback(plain.c_str(), append, &signature) != 0) return plain;
+  return std::string(without_return_type(without_parameters(signature)));
 }
 
 }  // namespace clsan::report

@@ -7,6 +7,8 @@
 #include <span>
 #include <string_view>
 
+#include "report/paths.h"
+
 namespace clsan::report {
 namespace {
 
@@ -38,17 +40,13 @@ std::string build_id_of(const dl_phdr_info& loaded) {
 
 bool is_main_program(const dl_phdr_info& loaded) { return *loaded.dlpi_name == '\0'; }
 
-}  // namespace
-
-std::string ModuleMap::path_of(const dl_phdr_info& loaded) {
+std::string path_of(const dl_phdr_info& loaded) {
   std::error_code ignored;
   if (is_main_program(loaded)) return std::filesystem::read_symlink("/proc/self/exe", ignored);
-  const std::filesystem::path path = std::filesystem::absolute(loaded.dlpi_name, ignored);
-  // "$ORIGIN/../lib" may lead through links, so only the file system can shorten it. The soname stays.
-  const auto [folder, is_new] = real_folders_.try_emplace(path.parent_path());
-  if (is_new) folder->second = std::filesystem::weakly_canonical(path.parent_path(), ignored);
-  return folder->second / path.filename();
+  return absolute_path(loaded.dlpi_name);
 }
+
+}  // namespace
 
 void ModuleMap::refresh() {
   struct Pass {
@@ -63,7 +61,6 @@ void ModuleMap::refresh() {
           if (changes == map.loads_and_unloads_) return 1;
           map.loads_and_unloads_ = changes;
           map.code_by_end_.clear();
-          map.real_folders_.clear();
           first = false;
         }
         map.add(*loaded);

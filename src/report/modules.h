@@ -46,11 +46,9 @@ class ModuleMap {
   };
 
   void add(const dl_phdr_info& loaded);
-  std::string path_of(const dl_phdr_info& loaded);
 
   std::set<Module> ever_loaded_;
   std::map<std::uintptr_t, Segment> code_by_end_;
-  std::map<std::string, std::string> real_folders_;  // hundreds of modules share a few
   const Module* clsan_ = nullptr;
   std::uint64_t loads_and_unloads_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <filesystem>
 
+#include "report/paths.h"
 #include "report/user_input.h"
 
 namespace clsan::report {
@@ -24,14 +25,13 @@ constexpr std::array kOptions{
     OptionInfo{"watchpoints", &Options::watchpoints, "Use hardware watchpoints where the system allows them."},
     OptionInfo{"watchpoints_per_site", &Options::watchpoints_per_site,
                "How many small ranges per call site get watchpoints between two waits. Each costs system calls."},
-    OptionInfo{"host_ptr_aliases", &Options::host_ptr_aliases,
-               "How many `CL_MEM_USE_HOST_PTR` objects per creation site get a second address, so that they can be "
-               "guarded while commands run."},
+    OptionInfo{"host_ptr_aliases", &Options::host_ptr_aliases, "Accepted, and has no effect."},
     OptionInfo{"max_guards", &Options::max_guards, "The budget of guarded ranges and views."},
     OptionInfo{"self_check", &Options::self_check,
                "Verify the invariants of host watching as it runs, and abort on a fault in clsan. Slow; for tests."},
     OptionInfo{"hang_timeout", &Options::hang_timeout, "Explain a call that blocks for this many seconds. 0: off."},
     OptionInfo{"suppressions", &Options::suppressions, "A file of suppressions. Each use adds one."},
+    OptionInfo{"wrapper", &Options::wrappers, "Code whose callers are to blame for its findings. Each use adds one."},
 };
 
 struct Setting {
@@ -81,12 +81,6 @@ std::vector<Setting> split_settings(std::string_view text, bool is_file) {
   return settings;
 }
 
-std::optional<Severity> severity_named(std::string_view name) {
-  for (const Severity severity : {Severity::note, Severity::warning, Severity::error})
-    if (name == name_of(severity)) return severity;
-  return std::nullopt;
-}
-
 // Stores one value, or says what it should have been.
 struct Assignment {
   std::string_view value;
@@ -103,12 +97,18 @@ struct Assignment {
   }
   std::string to(double& field) const { return to_number(field) ? "" : "a number of seconds"; }
   std::string to(std::string& field) const {
-    field = value.empty() ? "" : absolute_path();
+    field = value.empty() ? "" : path();
     return {};
   }
   std::string to(std::vector<std::string>& field) const {
     if (value.empty()) return "a path";
-    if (std::ranges::find(field, absolute_path()) == field.end()) field.push_back(absolute_path());
+    if (std::ranges::find(field, path()) == field.end()) field.push_back(path());
+    return {};
+  }
+  std::string to(std::vector<FramePattern>& field) const {
+    const FramePattern pattern(value);
+    if (pattern.glob().empty()) return "a glob for a function, file or module";
+    if (std::ranges::find(field, pattern) == field.end()) field.push_back(pattern);
     return {};
   }
   std::string to(std::optional<Severity>& field) const {
@@ -126,9 +126,8 @@ struct Assignment {
     return valid;
   }
 
-  std::string absolute_path() const {
-    std::error_code ignored;
-    return std::filesystem::absolute(std::filesystem::path(file).parent_path() / value, ignored).lexically_normal();
+  std::string path() const {
+    return std::filesystem::path(absolute_path(std::filesystem::path(file).parent_path() / value)).lexically_normal();
   }
 };
 
@@ -149,6 +148,11 @@ class Parser {
     }
   }
 
+  void set_by_flag(const std::string& name, const std::string& value) {
+    if (std::string problem = apply({name, value, 0, true}, ""); !problem.empty())
+      result.problems.push_back(std::move(problem));
+  }
+
   ParsedOptions result;
 
  private:
@@ -166,7 +170,7 @@ class Parser {
     if (is_rule) {
       expected = set_rule(name.substr(kRulePrefix.size()), setting.value);
     } else if (name == kInclude) {
-      if (!setting.value.empty()) return include(Assignment{setting.value, file}.absolute_path());
+      if (!setting.value.empty()) return include(Assignment{setting.value, file}.path());
       expected = "a path";
     } else {
       const Assignment assign{setting.value, file, option->maximum};
@@ -179,11 +183,9 @@ class Parser {
     if (std::ranges::count(open_files_, path) != 0) return path + " includes itself";
     if (open_files_.size() == kMaxIncludeDepth)
       return "includes nest more than " + std::to_string(kMaxIncludeDepth) + " deep at " + path;
-    std::string cause;
-    const std::optional<std::string> text = read_text_file(path, cause);
-    if (!text) return "cannot read the options file " + path + ": " + cause;
+    const std::string text = read_users_file(path, "options file", result.problems);
     open_files_.push_back(path);
-    read(*text, path);
+    read(text, path);
     open_files_.pop_back();
     return {};
   }
@@ -205,6 +207,30 @@ class Parser {
   std::vector<std::string> open_files_;
 };
 
+using Values = std::vector<std::string>;
+
+Values values_of(bool value) { return {value ? "1" : "0"}; }
+Values values_of(int value) { return {std::to_string(value)}; }
+Values values_of(const std::string& value) { return {value}; }
+Values values_of(const Values& values) { return values; }
+Values values_of(std::optional<Severity> value) { return {std::string(value ? name_of(*value) : "never")}; }
+Values values_of(double value) {
+  std::array<char, 32> digits{};
+  return {std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr)};
+}
+Values values_of(const std::vector<FramePattern>& patterns) {
+  Values values;
+  for (const FramePattern& pattern : patterns) values.push_back(pattern.text());
+  return values;
+}
+
+std::string in_quotes_if_needed(const std::string& value) {
+  if (value.find_first_of(":'\" \t\r\n") == std::string::npos) return value;
+  std::string text = "'";
+  for (const char letter : value) text += letter == '\'' ? R"('"'"')" : std::string(1, letter);
+  return text + "'";
+}
+
 }  // namespace
 
 std::span<const OptionInfo> option_table() { return kOptions; }
@@ -214,10 +240,40 @@ std::string_view name_of(Severity severity) {
   return kNames[static_cast<std::size_t>(severity)];
 }
 
-ParsedOptions parse_options(std::string_view text, std::span<const std::string_view> rule_names) {
+std::optional<Severity> severity_named(std::string_view name) {
+  for (const Severity severity : {Severity::note, Severity::warning, Severity::error})
+    if (name == name_of(severity)) return severity;
+  return std::nullopt;
+}
+
+ParsedOptions parse_options(std::string_view text, std::span<const std::string_view> rule_names,
+                            const Assignments& flags) {
   Parser parser(rule_names);
   parser.read(text, "");
+  for (const auto& [name, value] : flags) parser.set_by_flag(name, value);
   return std::move(parser.result);
+}
+
+Assignments assignments_of(const Options& options, bool all) {
+  const Options defaults;
+  Assignments assignments;
+  for (const OptionInfo& option : kOptions) {
+    const auto values_in = [&](const Options& source) {
+      return std::visit([&](auto field) { return values_of(source.*field); }, option.field);
+    };
+    if (!all && values_in(options) == values_in(defaults)) continue;
+    for (const std::string& value : values_in(options)) assignments.emplace_back(option.name, value);
+  }
+  for (const auto& [rule, severity] : options.rule_severity)
+    assignments.emplace_back(std::string(kRulePrefix) + rule, severity ? name_of(*severity) : "off");
+  return assignments;
+}
+
+std::string options_text(const Options& options) {
+  std::string text;
+  for (const auto& [name, value] : assignments_of(options, false))
+    text.append(text.empty() ? "" : ":").append(name).append("=").append(in_quotes_if_needed(value));
+  return text;
 }
 
 }  // namespace clsan::report

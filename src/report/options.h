@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "report/finding.h"
+#include "report/frame_pattern.h"
 
 namespace clsan::report {
 
@@ -26,6 +27,7 @@ struct Options {
   bool self_check = false;
   double hang_timeout = 0;
   std::vector<std::string> suppressions;
+  std::vector<FramePattern> wrappers;
   std::map<std::string, std::optional<Severity>, std::less<>> rule_severity;  // empty value: off
 };
 
@@ -33,7 +35,8 @@ struct Options {
 struct OptionInfo {
   std::string_view name;
   std::variant<bool Options::*, int Options::*, double Options::*, std::string Options::*,
-               std::vector<std::string> Options::*, std::optional<Severity> Options::*>
+               std::vector<std::string> Options::*, std::vector<FramePattern> Options::*,
+               std::optional<Severity> Options::*>
       field;
   std::string_view help;
   int maximum = 1'000'000'000;  // of a number
@@ -42,12 +45,24 @@ struct OptionInfo {
 std::span<const OptionInfo> option_table();
 
 std::string_view name_of(Severity severity);
+std::optional<Severity> severity_named(std::string_view name);
 
 struct ParsedOptions {
   Options options;
   std::vector<std::string> problems;
 };
 
-ParsedOptions parse_options(std::string_view text, std::span<const std::string_view> rule_names);
+// The name of an option, and a value for it.
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
+// `flags` come from the command line, and win over the text.
+ParsedOptions parse_options(std::string_view text, std::span<const std::string_view> rule_names,
+                            const Assignments& flags = {});
+
+// What it takes to get from the defaults to `options`, or with `all`, every value.
+Assignments assignments_of(const Options& options, bool all);
+
+// A value for CLSAN_OPTIONS that gives these options in any folder.
+std::string options_text(const Options& options);
 
 }  // namespace clsan::report

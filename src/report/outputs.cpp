@@ -11,12 +11,17 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <optional>
 #include <utility>
+
+#include "report/inbox.h"
+#include "report/user_input.h"
 
 namespace clsan::report {
 namespace {
 
 constexpr int kFullPipePatienceMs = 1000;
+constexpr std::size_t kMaxUnsentSize = std::size_t{16} << 20U;
 
 // A closed pipe or a limit on file size raises a signal that would end the program.
 class WriteSignalsDiscarded {
@@ -84,29 +89,35 @@ class StderrSink final : public DirectSink {
   void log(const spdlog::details::log_msg& message) override { write_all(STDERR_FILENO, payload_of(message)); }
 };
 
-// The program may close the descriptor and get its number again for a file of its own.
-class LogFileSink final : public DirectSink {
+// The program may close the descriptor and get its number again for a file of its own, or remove the folder.
+class LogFile {
  public:
-  explicit LogFileSink(std::string path) : path_(std::move(path)) { open_file(O_CREAT | O_EXCL); }
-  ~LogFileSink() override {
+  explicit LogFile(std::string path) : path_(std::move(path)) { open_file(O_CREAT | O_EXCL); }
+  ~LogFile() {
     if (is_open()) close(descriptor_);
   }
+  LogFile(const LogFile&) = delete;
+  LogFile& operator=(const LogFile&) = delete;
 
-  // Nothing follows a lost record, so the log has no summary and counts as incomplete.
-  void log(const spdlog::details::log_msg& message) override {
+  // Nothing follows a lost record, so the file has no summary and counts as incomplete.
+  bool append(std::string_view record) {
     if (error_ == 0 && !is_open()) open_file(0);
-    if (error_ == 0) error_ = write_all(descriptor_, payload_of(message));
+    if (error_ == 0 && is_removed()) error_ = ENOENT;
+    if (error_ == 0) error_ = write_all(descriptor_, record);
+    return error_ == 0;
   }
 
   bool was_closed_by_program() const { return reopened_ || (descriptor_ >= 0 && !is_open()); }
 
-  std::string take_failure() {
-    if (error_ == 0 || std::exchange(failure_told_, true)) return {};
-    return "cannot write the log " + path_ + ": " + std::generic_category().message(error_);
-  }
+  std::string failure() const { return "cannot write the log " + path_ + ": " + error_text(error_); }
 
  private:
   bool is_open() const { return descriptor_ >= 0 && identity_of(descriptor_) == identity_; }
+
+  bool is_removed() const {
+    struct stat status {};
+    return fstat(descriptor_, &status) == 0 && status.st_nlink == 0;
+  }
 
   void open_file(int creation_flags) {
     reopened_ = descriptor_ >= 0;
@@ -123,8 +134,44 @@ class LogFileSink final : public DirectSink {
   int descriptor_ = -1;
   FileIdentity identity_;
   int error_ = 0;
-  bool failure_told_ = false;
   bool reopened_ = false;
+};
+
+// Writes to the file. Once that fails, it sends the whole log, from its first record, to the launcher.
+class LogSink final : public DirectSink {
+ public:
+  LogSink(const std::string& folder, std::string run) : run_(std::move(run)) {
+    const auto ticks = std::chrono::system_clock::now().time_since_epoch().count();
+    name_ = "clsan-" + std::to_string(ticks) + '-' + std::to_string(getpid()) + ".jsonl";
+    if (folder.empty()) return;
+    std::error_code ignored;  // opening the file fails too
+    std::filesystem::create_directories(folder, ignored);
+    file_.emplace(std::filesystem::path(folder) / name_);
+  }
+
+  void log(const spdlog::details::log_msg& message) override {
+    if (!run_.empty() && unsent_.size() <= kMaxUnsentSize) unsent_ += payload_of(message);
+    if (file_ && file_->append(payload_of(message))) return;
+    lost_ = run_.empty() || unsent_.size() > kMaxUnsentSize || !send_to_inbox(run_, name_, unsent_);
+    if (!lost_) unsent_.clear();
+  }
+
+  bool lost() const { return lost_; }
+  bool was_closed_by_program() const { return file_ && file_->was_closed_by_program(); }
+
+  std::string take_failure() {
+    if (!lost_ || std::exchange(failure_told_, true)) return {};
+    return (file_ ? file_->failure() : "there is no log_dir") +
+           (run_.empty() ? "" : "; clsan run is out of reach too, so its verdict may miss this process");
+  }
+
+ private:
+  std::string run_;
+  std::string name_;
+  std::optional<LogFile> file_;
+  std::string unsent_;
+  bool lost_ = false;
+  bool failure_told_ = false;
 };
 
 }  // namespace
@@ -132,7 +179,7 @@ class LogFileSink final : public DirectSink {
 struct Outputs::Loggers {
   spdlog::logger text{"text", std::make_shared<StderrSink>()};
   spdlog::logger records{"records"};
-  std::shared_ptr<LogFileSink> file;
+  std::shared_ptr<LogSink> log;
   FileIdentity first_stderr = identity_of(STDERR_FILENO);
 };
 
@@ -142,28 +189,26 @@ Outputs::~Outputs() = default;
 void Outputs::print(std::string_view text) {
   // Test runners redirect stderr, and text should follow. But once a program has closed all its descriptors, number 2
   // is just the third file that it opened.
-  const bool descriptors_were_closed = loggers_->file && loggers_->file->was_closed_by_program();
+  const bool descriptors_were_closed = loggers_->log && loggers_->log->was_closed_by_program();
   if (descriptors_were_closed && identity_of(STDERR_FILENO) != loggers_->first_stderr) return;
   loggers_->text.log(spdlog::level::info, spdlog::string_view_t(text.data(), text.size()));
 }
 
-void Outputs::start_log(const std::string& folder) {
-  std::error_code ignored;  // opening the file fails too
-  std::filesystem::create_directories(folder, ignored);
-  const auto ticks = std::chrono::system_clock::now().time_since_epoch().count();
-  const std::string name = "clsan-" + std::to_string(ticks) + '-' + std::to_string(getpid()) + ".jsonl";
-  loggers_->file = std::make_shared<LogFileSink>(std::filesystem::path(folder) / name);
-  loggers_->records.sinks() = {loggers_->file};
+void Outputs::start_log(const std::string& folder, const std::string& run) {
+  loggers_->log = std::make_shared<LogSink>(folder, run);
+  loggers_->records.sinks() = {loggers_->log};
 }
 
 std::string Outputs::log(std::string_view record) {
   loggers_->records.log(spdlog::level::info, spdlog::string_view_t(record.data(), record.size()));
-  return loggers_->file ? loggers_->file->take_failure() : "";
+  return loggers_->log ? loggers_->log->take_failure() : "";
 }
+
+bool Outputs::log_is_lost() const { return loggers_->log && loggers_->log->lost(); }
 
 void Outputs::leave_log_after_fork() {
   loggers_->records.sinks().clear();
-  loggers_->file.reset();
+  loggers_->log.reset();
 }
 
 }  // namespace clsan::report

@@ -14,10 +14,14 @@ class Outputs {
 
   void print(std::string_view text);
 
-  void start_log(const std::string& folder);
+  // Under `clsan run`, a log that cannot be written to `folder` goes to the launcher instead.
+  void start_log(const std::string& folder, const std::string& run);
 
-  // Returns a message for the user the first time that the log cannot be written, else nothing.
+  // Returns a message for the user the first time that a record reaches neither, else nothing.
   std::string log(std::string_view record);
+
+  // True while a record has reached neither.
+  bool log_is_lost() const;
 
   // The log stays the parent's.
   void leave_log_after_fork();

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <chrono>
-#include <cstdlib>
-#include <filesystem>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "report/paths.h"
 #include "report/sites.h"
 #include "report/user_input.h"
 
@@ -28,20 +28,19 @@ std::string line(const Json& record) { return record.dump(-1, ' ', false, Json::
 double now() { return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
 Json arguments() {
-  std::string ignored;
-  const std::string packed = read_text_file("/proc/self/cmdline", ignored).value_or("").substr(0, kMaxArgumentsSize);
+  const std::string packed =
+      read_file("/proc/self/cmdline", kMaxArgumentsSize).value_or("").substr(0, kMaxArgumentsSize);
   Json list = Json::array();
   for (std::size_t at = 0; at < packed.size(); at += std::strlen(&packed[at]) + 1) list.push_back(&packed[at]);
   return list;
 }
 
-std::string test_label() {
-  for (const char* variable : {"CLSAN_LABEL", "PYTEST_CURRENT_TEST"})
-    if (const char* label = std::getenv(variable); label != nullptr && *label != '\0') return bounded(label);
-  return {};
-}
-
 Json value_json(const std::optional<Severity>& fail_on) { return fail_on ? name_of(*fail_on) : "never"; }
+Json value_json(const std::vector<FramePattern>& patterns) {
+  Json texts = Json::array();
+  for (const FramePattern& pattern : patterns) texts.push_back(pattern.text());
+  return texts;
+}
 Json value_json(const auto& value) { return value; }
 
 Json options_json(const Options& options) {
@@ -65,6 +64,7 @@ Json stack_json(const Frames& frames) {
     if (!frame.module.empty()) known["offset"] = frame.offset;
     if (frame.python) known["language"] = "python";
     if (frame.site) known["site"] = true;
+    if (frame.place) known["place"] = true;
   }
   return stack;
 }
@@ -80,10 +80,17 @@ Json related_json(std::span<const ResolvedSide> sides) {
   return related;
 }
 
+std::string incident_record(const char* type, const std::string& message, std::span<const ResolvedSide> sides) {
+  return line({{"type", type},
+               {"message", message},
+               {"stack", stack_json(sides[0].frames)},
+               {"related", related_json(sides)},
+               {"time", now()}});
+}
+
 }  // namespace
 
 std::string start_record(const std::string& run, const std::string& loader, const Options& options) {
-  std::error_code ignored;
   return line({{"type", "start"},
                {"format", kFormat},
                {"version", CLSAN_VERSION},
@@ -91,7 +98,7 @@ std::string start_record(const std::string& run, const std::string& loader, cons
                {"pid", getpid()},
                {"parent", getppid()},
                {"argv", arguments()},
-               {"cwd", std::filesystem::current_path(ignored).string()},
+               {"cwd", working_folder()},
                {"loader", loader},
                {"options", options_json(options)},
                {"time", now()}});
@@ -99,31 +106,35 @@ std::string start_record(const std::string& run, const std::string& loader, cons
 
 std::string device_record(const std::string& name) { return line({{"type", "device"}, {"name", name}}); }
 
-std::string finding_record(std::size_t id, const ResolvedFinding& resolved) {
+std::string finding_record(std::size_t id, const ResolvedFinding& resolved, const std::string& label, bool held_back) {
   const auto& [finding, severity, sides] = resolved;
-  Json record{
-      {"type", "finding"},
-      {"id", id},
-      {"rule", finding.rule},
-      {"severity", name_of(severity)},
-      {"message", bounded(finding.message)},
-      {"hint", finding.hint},
-      {"fingerprint", fingerprint(finding.rule, sides[0].frames, sides.size() > 1 ? sides[1].frames : Frames{})}};
+  Json record{{"type", "finding"},
+              {"id", id},
+              {"rule", finding.rule},
+              {"severity", name_of(severity)},
+              {"message", bounded(finding.message)},
+              {"hint", finding.hint},
+              {"fingerprint", fingerprint(finding.rule, sides)}};
   record.update(side_json(sides[0]));
   record.update({{"related", related_json(sides)},
                  {"missing", finding.missing},
                  {"thread", finding.thread != 0 ? finding.thread : gettid()},
                  {"time", now()},
-                 {"label", test_label()}});
+                 {"label", bounded(label)}});
+  if (held_back) record["held_back"] = true;
   return line(record);
 }
 
+std::string repeat_record(std::size_t id, const std::string& label) {
+  return line({{"type", "repeat"}, {"id", id}, {"label", bounded(label)}});
+}
+
 std::string hang_record(const std::string& message, std::span<const ResolvedSide> sides) {
-  return line({{"type", "hang"},
-               {"message", message},
-               {"stack", stack_json(sides[0].frames)},
-               {"related", related_json(sides)},
-               {"time", now()}});
+  return incident_record("hang", message, sides);
+}
+
+std::string crash_record(const std::string& message, std::span<const ResolvedSide> sides) {
+  return incident_record("crash", message, sides);
 }
 
 std::string summary_record(const Summary& summary, const Tally& tally) {
@@ -144,6 +155,7 @@ std::string summary_record(const Summary& summary, const Tally& tally) {
                {"loader", tally.loader},
                {"devices", tally.devices},
                {"calls", summary.calls},
+               {"commands", summary.commands},
                {"repeats", repeats},
                {"suppressions", suppressions},
                {"watching", watching},

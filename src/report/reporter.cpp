@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <mutex>
 #include <unordered_map>
 #include <utility>
 
 #include "report/hash.h"
+#include "report/last_calls.h"
 #include "report/outputs.h"
+#include "report/owned_mutex.h"
+#include "report/paths.h"
+#include "report/places.h"
 #include "report/records.h"
 #include "report/sites.h"
 #include "report/stack_table.h"
@@ -19,10 +22,17 @@ namespace clsan::report {
 namespace {
 
 constexpr std::size_t kMaxRememberedVerdicts = 65536;
+constexpr std::size_t kFramesOfLastCalls = 3;
 
 std::string environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::string_view test_label() {
+  for (const char* variable : {"CLSAN_LABEL", "PYTEST_CURRENT_TEST"})
+    if (const char* label = std::getenv(variable); label != nullptr && *label != '\0') return label;
+  return {};
 }
 
 // Empty if the rule is off.
@@ -38,11 +48,15 @@ std::uint64_t repeat_key(const Finding& finding, Severity severity) {
 }
 
 // With the severity, so that a guess cannot hide a certainty on the same lines.
-std::string listing_key(const ResolvedFinding& resolved) {
+std::string listing_key(const ResolvedFinding& resolved, std::string (*key_of)(const Frames&)) {
   std::string key = std::string(resolved.finding.rule).append(" ").append(name_of(resolved.severity));
   for (const ResolvedSide& side : std::span(resolved.sides).first(std::min<std::size_t>(resolved.sides.size(), 2)))
-    key.append("\n").append(site_key(side.frames));
+    key.append("\n").append(key_of(side.frames));
   return key;
+}
+
+bool halts_at(Severity severity, const Options& options) {
+  return options.halt_on_error && severity >= options.fail_on.value_or(Severity::error);
 }
 
 }  // namespace
@@ -61,24 +75,47 @@ struct Reporter::State {
 
   // Suppressions come first and see whole stacks, so that a suppressed finding hides no other from the same lines.
   Verdict judge(const Finding& finding, Severity severity) {
-    const ResolvedFinding resolved{finding, severity, resolve(finding.main, finding.related)};
-    for (std::size_t i = 0; i < tally.suppressions.size(); ++i)
-      for (const ResolvedSide& side : resolved.sides)
-        if (tally.suppressions[i].matches(finding.rule, side.frames)) return {true, i};
+    ResolvedFinding resolved{finding, severity, resolve(finding.main, finding.related)};
+    if (const auto line = first_match(tally.suppressions, finding.rule, resolved.sides)) return {true, *line};
 
-    const auto [entry, is_new] = listed.try_emplace(listing_key(resolved), tally.findings.size());
-    if (is_new) {
-      tally.findings.push_back({severity});
-      if (options.fail_on && severity >= *options.fail_on) failed = true;
-      log(finding_record(tally.findings.size(), resolved));
-      if (severity != Severity::note) print(finding_text(resolved));
+    const Blame blame = mark_places(resolved.sides, options.wrappers);
+    const std::string sites = listing_key(resolved, site_key);
+    const std::string key = sites + listing_key(resolved, place_key);
+    if (const auto found = listed.find(key); found != listed.end()) return {false, found->second};
+    if (blame == Blame::test) {
+      // One beyond the limit is listed, so that the reader of the log sees that there were too many.
+      std::vector<std::size_t>& tests = blamed_tests[sites];
+      if (tests.size() > kMaxTestsToBlame) return {false, tests.back()};
+      tests.push_back(tally.findings.size());
     }
-    return {false, entry->second};
+    listed.emplace(key, tally.findings.size());
+    list(resolved);
+    return {false, tally.findings.size() - 1};
+  }
+
+  void list(const ResolvedFinding& resolved) {
+    const auto& [finding, severity, sides] = resolved;
+    tally.findings.push_back({severity, std::string(test_label())});
+    if (options.fail_on && severity >= *options.fail_on) failed = true;
+    // The launcher decides whether the baseline excuses it, and prints it if not.
+    const bool held_back =
+        !halts_at(severity, options) && known.find(fingerprint(finding.rule, sides)) != std::string::npos;
+    log(finding_record(tally.findings.size(), resolved, tally.findings.back().label, held_back));
+    if (severity != Severity::note && (!held_back || log_is_lost)) print(finding_text(resolved, {working_folder()}));
+  }
+
+  void count(std::size_t index) {
+    Tally::Listed& finding = tally.findings[index];
+    ++finding.count;
+    if (const std::string_view label = test_label(); label != finding.label) {
+      finding.label = label;
+      log(repeat_record(index + 1, finding.label));
+    }
   }
 
   void start() {
-    if (std::exchange(started, true) || options.log_dir.empty()) return;
-    outputs.start_log(options.log_dir);
+    if (std::exchange(started, true) || (options.log_dir.empty() && run.empty())) return;
+    outputs.start_log(options.log_dir, run);
     log(start_record(run, tally.loader, options));
   }
 
@@ -86,6 +123,7 @@ struct Reporter::State {
     start();
     // It is a problem with an option, so `quiet` does not hide it.
     if (const std::string failure = outputs.log(record); !failure.empty()) outputs.print(notice_text(failure));
+    log_is_lost = outputs.log_is_lost();
   }
 
   void print(const std::string& text) {
@@ -94,17 +132,21 @@ struct Reporter::State {
 
   Options options;
   const std::string run = environment("CLSAN_RUN_ID");
+  const std::string known = environment("CLSAN_KNOWN");  // the fingerprints of the launcher's baseline
   std::atomic<bool> failed = false;
+  std::atomic<bool> log_is_lost = false;
 
-  std::mutex mutex;  // for all below
+  OwnedMutex mutex;  // for all below
   Outputs outputs;
   Symbolizer symbolizer;
   Tally tally;
   std::unordered_map<std::string, std::size_t> listed;
+  std::unordered_map<std::string, std::vector<std::size_t>> blamed_tests;  // by sites
   std::unordered_map<std::uint64_t, Verdict> verdicts;
   std::unordered_map<StackId, std::string> site_keys;
   bool started = false;
   bool summarised = false;
+  bool crashed = false;
 };
 
 Reporter::Reporter(std::span<const std::string_view> rule_names, std::string loader)
@@ -127,26 +169,34 @@ bool Reporter::report(const Finding& finding) {
   const std::uint64_t key = repeat_key(finding, *severity);
 
   const std::lock_guard lock(state_->mutex);
-  auto known = state_->verdicts.find(key);
-  if (known == state_->verdicts.end()) {
+  const auto known = state_->verdicts.find(key);
+  const bool is_new = known == state_->verdicts.end();
+  const std::uint64_t misses = state_->symbolizer.misses();
+  const auto [suppressed, index] = is_new ? state_->judge(finding, *severity) : known->second;
+  if (is_new && state_->symbolizer.misses() == misses) {
     if (state_->verdicts.size() == kMaxRememberedVerdicts) state_->verdicts.clear();
-    known = state_->verdicts.emplace(key, state_->judge(finding, *severity)).first;
+    state_->verdicts.emplace(key, State::Verdict{suppressed, index});
   }
-  const auto [suppressed, index] = known->second;
-  ++(suppressed ? state_->tally.suppressions[index].hits : state_->tally.findings[index].count);
+  if (suppressed)
+    ++state_->tally.suppressions[index].hits;
+  else
+    state_->count(index);
   return !suppressed;
 }
 
 bool Reporter::halts(const Finding& finding) const {
   const std::optional<Severity> severity = severity_of(finding, options());
-  return options().halt_on_error && severity && *severity >= options().fail_on.value_or(Severity::error);
+  return severity && halts_at(*severity, options());
 }
 
 std::string Reporter::site_of(StackId stack) {
   const std::lock_guard lock(state_->mutex);
   const auto [entry, is_new] = state_->site_keys.try_emplace(stack);
-  if (is_new) entry->second = site_key(state_->symbolizer.frames_up_to_site(stack));
-  return entry->second;
+  if (!is_new) return entry->second;
+  Symbolizer& symbolizer = state_->symbolizer;
+  ResolvedSide side{{}, options().wrappers.empty() ? symbolizer.frames_up_to_site(stack) : symbolizer.frames_of(stack)};
+  mark_places({&side, 1}, options().wrappers);
+  return entry->second = place_key(side.frames);
 }
 
 void Reporter::add_device(const std::string& name) {
@@ -160,10 +210,25 @@ void Reporter::report_hang(const std::string& message, StackId stack, const std:
   const std::lock_guard lock(state_->mutex);
   const std::vector<ResolvedSide> sides = state_->resolve({.stack = stack}, related);
   state_->log(hang_record(message, sides));
-  state_->print(hang_text(message, sides));
+  state_->print(incident_text("hang", message, sides, {working_folder()}));
+}
+
+void Reporter::report_crash(const std::string& message, StackId stack, bool certain) {
+  if (state_->mutex.is_held_by_this_thread()) return;
+  const std::lock_guard lock(state_->mutex);
+  if (!state_->started || state_->summarised || std::exchange(state_->crashed, true)) return;
+  std::vector<ResolvedSide> sides = state_->resolve({.stack = stack}, last_calls());
+  for (ResolvedSide& call : std::span(sides).subspan(1)) {
+    const std::size_t site = std::ranges::find_if(call.frames, &Frame::site) - call.frames.begin();
+    call.frames.resize(std::min(call.frames.size(), site + kFramesOfLastCalls));
+  }
+  state_->log(crash_record(message, sides));
+  if (certain && (state_->run.empty() || state_->log_is_lost))
+    state_->print(incident_text("crash", message, sides, {working_folder()}));
 }
 
 void Reporter::write_summary(const Summary& summary) {
+  if (state_->mutex.is_held_by_this_thread()) return;
   const std::lock_guard lock(state_->mutex);
   const auto was_hit = [](const Suppression& suppression) { return suppression.hits != 0; };
   const bool has_news = state_->started || std::ranges::any_of(state_->tally.suppressions, was_hit);
@@ -172,14 +237,17 @@ void Reporter::write_summary(const Summary& summary) {
   Summary whole = summary;
   if (const std::uint64_t losses = stack_table().losses(); losses != 0)
     whole.unwatched.push_back(
-        {"the table of stacks was full, so stacks were cut short or lost", losses, "check fewer tests in one process"});
+        {"a stack was cut short or lost, so findings may lack callers", losses, "check fewer tests in one process"});
+  if (const std::uint64_t misses = state_->symbolizer.misses(); misses != 0)
+    whole.unwatched.push_back({"a frame went without its line, as no descriptor was free", misses, "raise ulimit -n"});
   state_->log(summary_record(whole, state_->tally));
-  if (state_->run.empty()) state_->print(summary_text(whole, state_->tally));
+  if (state_->run.empty() || state_->log_is_lost) state_->print(summary_text(whole, state_->tally));
 }
 
 int Reporter::exit_status(int own) const {
   const bool succeeds = (own & 0xff) == 0;  // all that the parent gets to see
-  return succeeds && state_->failed && state_->run.empty() ? options().exitcode : own;
+  const bool launcher_judges = !state_->run.empty() && !state_->log_is_lost;
+  return succeeds && state_->failed && !launcher_judges ? options().exitcode : own;
 }
 
 void Reporter::before_fork() {
@@ -195,8 +263,9 @@ void Reporter::after_fork(bool in_child) {
   state_->tally.findings.clear();
   for (Suppression& suppression : state_->tally.suppressions) suppression.hits = 0;
   state_->listed.clear();
+  state_->blamed_tests.clear();
   state_->verdicts.clear();
-  state_->failed = state_->started = state_->summarised = false;
+  state_->failed = state_->log_is_lost = state_->started = state_->summarised = state_->crashed = false;
 }
 
 }  // namespace clsan::report

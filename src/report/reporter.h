@@ -26,6 +26,7 @@ struct Summary {
   };
 
   std::uint64_t calls = 0;
+  std::uint64_t commands = 0;
   std::vector<Mechanism> watching;
   std::vector<Unwatched> unwatched;
   std::vector<std::string> unmodelled;  // extension functions that were called and that clsan does not model
@@ -46,13 +47,17 @@ class Reporter {
   // True if a finding of this severity and rule, once reported, should stop the program.
   bool halts(const Finding& finding) const;
 
-  // Equal for stacks that share their site.
+  // Equal for stacks that share their first line outside the wrappers.
   std::string site_of(StackId stack);
 
   void add_device(const std::string& name);
 
   // A call that has blocked for `hang_timeout` seconds, and what it waits for.
   void report_hang(const std::string& message, StackId stack, const std::vector<Side>& related);
+
+  // Logs the stack with the last OpenCL calls. Only the first in a process counts, and none after the summary. It is
+  // printed only if it is `certain` to end the process; the launcher sees for itself whether it did.
+  void report_crash(const std::string& message, StackId stack, bool certain);
 
   // Only the first call in a process counts.
   void write_summary(const Summary& summary);

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cinttypes>
-#include <cstdio>
 #include <span>
 
 #include "report/hash.h"
@@ -28,6 +26,14 @@ constexpr std::array kLibraryFunctions{"std::*", "__gnu_cxx::*", "cl::*", "boost
 constexpr std::array kPythonLibraryFiles{"*/lib/python[0-9]*", "*/lib64/python[0-9]*", "<*>"};
 constexpr std::array kPythonUserFiles{"*-packages/*", "<string>", "<stdin>", "<ipython*>", "<python-input*>"};
 
+constexpr std::array kRunnerFunctions{"testing::*", "RUN_ALL_TESTS",       "Catch::*",
+                                      "doctest::*", "boost::unit_test::*", "boost::execution_monitor::*"};
+constexpr std::array kRunnerPaths{"*/_pytest/*",        "*-packages/pytest/*",  "*/pluggy/*",
+                                  "*-packages/xdist/*", "*-packages/execnet/*", "*/python[0-9]*/unittest/*",
+                                  "<frozen runpy>",     "*/bin/pytest*",        "*/googletest/src/*",
+                                  "*/include/gtest/*",  "*/boost/test/*",       "*/libgtest*",
+                                  "*/libCatch2*",       "*/libboost_unit_test*"};
+
 bool matches_any(const std::string& text, std::span<const char* const> globs) {
   return std::ranges::any_of(globs, [&](const char* glob) { return fnmatch(glob, text.c_str(), 0) == 0; });
 }
@@ -44,9 +50,9 @@ Frame site_of(const Frames& frames) {
 }
 
 std::string to_hex(std::uint64_t number) {
-  std::array<char, 17> digits{};
-  std::snprintf(digits.data(), digits.size(), "%016" PRIx64, number);
-  return digits.data();
+  std::string digits(16, '0');
+  for (std::size_t at = digits.size(); number != 0; number /= 16) digits[--at] = "0123456789abcdef"[number % 16];
+  return digits;
 }
 
 }  // namespace
@@ -62,6 +68,11 @@ bool is_users_code(const Frame& frame) {
     return false;
   if (frame.file.empty()) return !matches_any(frame.function, kLibraryFunctions);
   return !matches_any(frame.file, kLibraryHeaders) && !name_matches_any(frame.file, kBindingHeaderNames);
+}
+
+bool is_test_runner(const Frame& frame) {
+  return matches_any(frame.function, kRunnerFunctions) || matches_any(frame.file, kRunnerPaths) ||
+         matches_any(frame.module, kRunnerPaths);
 }
 
 void mark_site(Frames& frames) {
@@ -81,6 +92,10 @@ std::string fingerprint(std::string_view rule, const Frames& main, const Frames&
         .append("\n")
         .append(base_name(site.file.empty() ? site.module : site.file));
   return to_hex(hash_bytes(identity));
+}
+
+std::string fingerprint(std::string_view rule, std::span<const ResolvedSide> sides) {
+  return fingerprint(rule, sides[0].frames, sides.size() > 1 ? sides[1].frames : Frames{});
 }
 
 }  // namespace clsan::report

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
-#include "report/frame.h"
+#include "report/resolved.h"
 
 namespace clsan::report {
 
 bool is_python_interpreter(const Frame& frame);
 bool is_users_code(const Frame& frame);
+bool is_test_runner(const Frame& frame);
 
 // Marks the first frame in the user's own code, if there is one.
 void mark_site(Frames& frames);
@@ -18,5 +20,6 @@ std::string site_key(const Frames& frames);
 
 // Survives rebuilds, moved lines and another checkout path.
 std::string fingerprint(std::string_view rule, const Frames& main, const Frames& first_related);
+std::string fingerprint(std::string_view rule, std::span<const ResolvedSide> sides);
 
 }  // namespace clsan::report

@@ -77,6 +77,15 @@ Walk& WalkCache::walk_from(Caller caller) {
   return walks_[key] = std::move(walk);
 }
 
+std::uintptr_t latest_interrupted_pc() {
+  std::uintptr_t pc = 0;
+  for_each_frame([&](const UnwoundFrame& frame) {
+    if (frame.interrupted) pc = frame.pc;
+    return !frame.interrupted;
+  });
+  return pc;
+}
+
 void walk_interrupted(RawStack& out, std::uintptr_t interrupted_pc) {
   out.frames[0] = interrupted_pc;
   out.depth = 1;

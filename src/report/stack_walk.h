@@ -35,4 +35,7 @@ class WalkCache {
 // Safe in a signal handler. The first frame is `interrupted_pc` itself, the others lie inside their call instructions.
 void walk_interrupted(RawStack& out, std::uintptr_t interrupted_pc);
 
+// Zero outside a signal handler.
+std::uintptr_t latest_interrupted_pc();
+
 }  // namespace clsan::report

@@ -40,10 +40,13 @@ class CacheLoan {
  private:
   // A thread_local with a destructor would be gone before the calls that other destructors make.
   static void create() {
-    static pthread_key_t key;
-    static const bool has_key = pthread_key_create(&key, destroy) == 0;
     thread_cache = new ThreadCache;
-    if (has_key) pthread_setspecific(key, thread_cache);
+    if (key_) pthread_setspecific(*key_, thread_cache);
+  }
+
+  static std::optional<pthread_key_t> new_key() {
+    pthread_key_t key{};
+    return pthread_key_create(&key, destroy) == 0 ? std::optional(key) : std::nullopt;
   }
 
   static void destroy(void* cache) {
@@ -51,6 +54,9 @@ class CacheLoan {
     thread_cache = nullptr;
     delete static_cast<ThreadCache*>(cache);
   }
+
+  // Made when the library loads: the first few keys of a process are set without malloc.
+  static inline const std::optional<pthread_key_t> key_ = new_key();
 
   bool granted_;
 };
@@ -91,6 +97,8 @@ void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc, boo
   if (after_instruction) --out.frames[0];
   out.python_thread = current_python_thread();
 }
+
+void capture_signalled_stack(RawStack& out) { capture_interrupted_stack(out, latest_interrupted_pc(), false); }
 
 StackId intern(const RawStack& stack) {
   return stack_table().intern({stack.frames.data(), stack.depth}, PythonStack(stack.python_thread).frames());

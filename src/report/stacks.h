@@ -21,6 +21,9 @@ struct RawStack {
 // Starts at the interrupted instruction, or, with `after_instruction`, at the one before it, which a trap reports.
 void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc, bool after_instruction);
 
+// For a handler that was not told where the signal struck.
+void capture_signalled_stack(RawStack& out);
+
 // May run on another thread, while the interrupted one waits.
 StackId intern(const RawStack& stack);
 

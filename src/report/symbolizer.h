@@ -4,9 +4,8 @@
 
 #include "report/finding.h"
 #include "report/frame.h"
+#include "report/module_symbols.h"
 #include "report/modules.h"
-
-struct backtrace_state;
 
 namespace clsan::report {
 
@@ -19,14 +18,22 @@ class Symbolizer {
   // Spares reading the symbols of the modules beyond the site; libc's can take 50 ms.
   Frames frames_up_to_site(StackId stack);
 
+  // How often a frame went without its symbols for lack of a descriptor. Asking again may give them.
+  std::uint64_t misses() const { return misses_; }
+
  private:
+  struct Known {
+    std::string path;
+    std::optional<ModuleSymbols> symbols;
+  };
+
   Frames resolve(StackId stack, bool stop_at_site);
   // Several where calls were inlined.
-  const Frames& frames_at(CodeAddress address);
-  backtrace_state* symbols_of(const Module& module);
+  Frames frames_at(CodeAddress address);
 
-  std::map<const Module*, backtrace_state*> symbols_;
+  std::map<const Module*, Known> modules_;
   std::map<CodeAddress, Frames> frames_;
+  std::uint64_t misses_ = 0;
 };
 
 }  // namespace clsan::report

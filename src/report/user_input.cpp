@@ -1,13 +1,13 @@
 #include "report/user_input.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdio>
-#include <memory>
+#include <cstring>
 #include <numeric>
-#include <system_error>
-#include <vector>
 
 namespace clsan::report {
 namespace {
@@ -30,6 +30,19 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
+// ":LINE: the KIND is ...", or nothing.
+std::string encoding_problem(std::string_view text, std::string_view kind) {
+  for (int line = 1; !text.empty();) {
+    const auto [size, character] = first_character(text);
+    if (size == 0 || character == 0)
+      return ':' + std::to_string(line) + ": the " + std::string(kind) +
+             (size == 0 ? " is not UTF-8; save it in that encoding" : " has a NUL byte; save it as UTF-8 text");
+    if (character == '\n') ++line;
+    text.remove_prefix(size);
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
@@ -38,25 +51,55 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-std::optional<std::string> read_text_file(const std::string& path, std::string& cause) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
+std::pair<std::size_t, char32_t> first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {1, lead};
+  const std::size_t size = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < size) return {};
+  char32_t character = lead & (0x7fU >> size);
+  for (const char next : text.substr(1, size - 1)) {
+    if ((next & 0xc0) != 0x80) return {};
+    character = character << 6U | (next & 0x3f);
+  }
+  constexpr std::array<char32_t, 3> kSmallest{0x80, 0x800, 0x10000};
+  const bool is_surrogate = character >= 0xd800 && character <= 0xdfff;
+  if (character < kSmallest[size - 2] || character > 0x10ffff || is_surrogate) return {};
+  return {size, character};
+}
+
+std::optional<std::string> read_file(const std::string& path, std::size_t limit) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return std::nullopt;
   std::string text;
-  std::array<char, 4096> block{};
-  while (file && text.size() <= kMaxFileSize) {
-    const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
-    if (size == 0) break;
-    text.append(block.data(), size);
+  std::string block(4096, '\0');
+  ssize_t size = 0;
+  while (text.size() <= limit && (size = TEMP_FAILURE_RETRY(read(file, block.data(), block.size()))) > 0)
+    text.append(block, 0, size);
+  const int error = errno;
+  close(file);
+  errno = error;
+  return size < 0 ? std::nullopt : std::optional(std::move(text));
+}
+
+std::string read_users_file(const std::string& path, std::string_view kind, std::vector<std::string>& problems) {
+  std::optional<std::string> text = read_file(path, kMaxFileSize);
+  if (!text) {
+    const std::string cause = error_text(errno);
+    problems.push_back(path + ": cannot read the " + std::string(kind) + ": " + cause);
+    return {};
   }
-  if (!file || std::ferror(file.get()) != 0) {
-    cause = std::generic_category().message(errno);
-    return std::nullopt;
+  if (text->size() > kMaxFileSize) {
+    problems.push_back(path + ": the " + std::string(kind) + " is larger than the limit of 16 MiB");
+    return {};
   }
-  if (text.size() > kMaxFileSize) {
-    cause = "it is larger than 16 MiB";
-    return std::nullopt;
-  }
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+  if (const std::string problem = encoding_problem(*text, kind); !problem.empty()) problems.push_back(path + problem);
+  if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
+  return std::move(*text);
+}
+
+std::string error_text(int error) {
+  const char* text = strerrordesc_np(error);
+  return text != nullptr ? text : "error " + std::to_string(error);
 }
 
 std::string unknown_name_message(std::string_view kind, std::string_view word,

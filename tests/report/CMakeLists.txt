@@ -11,6 +11,7 @@ set_target_properties(report_probe report_plugin report_stripped_plugin PROPERTI
 add_unit_tests(report_tests SOURCES
   names_test.cpp
   options_test.cpp
+  places_test.cpp
   reporter_test.cpp
   stacks_test.cpp
   suppressions_test.cpp
@@ -26,7 +27,7 @@ foreach(module report_probe report_plugin report_stripped_plugin)
   target_compile_options(${module} PRIVATE -g1 -fno-optimize-sibling-calls)
 endforeach()
 
-# An ordinary interpreter cannot load a sanitized module.
+# An ordinary interpreter cannot load a sanitized module, and a sanitizer has its own malloc.
 if(NOT CLSAN_SANITIZE)
-  target_sources(report_tests PRIVATE python_test.cpp)
+  target_sources(report_tests PRIVATE python_test.cpp no_malloc_test.cpp)
 endif()

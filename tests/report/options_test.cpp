@@ -61,9 +61,9 @@ TEST_F(OptionsTest, NamesTheNearestValidOne) {
 }
 
 TEST_F(OptionsTest, GoesOnAfterAMalformedOne) {
-  for (const std::string bad :
-       {"quiet", "quiet=2", "exitcode=256", "exitcode=-1", "max_guards=1x", "max_guards=99999999999",
-        "hang_timeout=nan", "hang_timeout=inf", "fail_on=note", "rule.event-leak=never", "suppressions=", "include="}) {
+  for (const std::string bad : {"quiet", "quiet=2", "exitcode=256", "exitcode=-1", "max_guards=1x",
+                                "max_guards=99999999999", "hang_timeout=nan", "hang_timeout=inf", "fail_on=note",
+                                "rule.event-leak=never", "suppressions=", "include=", "wrapper='file:'"}) {
     const ParsedOptions parsed = parse_options(bad + ":watchpoints=0", kRules);
     EXPECT_THAT(parsed.problems, ElementsAre(HasSubstr("'" + bad.substr(0, bad.find('=')) + "'"))) << bad;
     EXPECT_FALSE(parsed.options.watchpoints);
@@ -75,12 +75,27 @@ TEST_F(OptionsTest, GoesOnAfterAMalformedOne) {
 TEST_F(OptionsTest, SaysWhatIsWrongWithAFile) {
   write("bad", "# comment\n\nquiet=maybe\n");
   EXPECT_THAT(problems("include=bad"), ElementsAre(EndsWith("/bad:3: option 'quiet' must be 0 or 1, not 'maybe'")));
-  EXPECT_THAT(problems("include=absent"), ElementsAre(EndsWith("/absent: No such file or directory")));
+  EXPECT_THAT(problems("include=absent"),
+              ElementsAre(EndsWith("/absent: cannot read the options file: No such file or directory")));
   EXPECT_THAT(problems("include=."), ElementsAre(EndsWith("Is a directory")));
   write("loop", "include=loop");
   EXPECT_THAT(problems("include=loop"), ElementsAre(EndsWith("/loop includes itself")));
   for (int i = 0; i < 10; ++i) write(std::to_string(i), "include=" + std::to_string(i + 1));
   EXPECT_THAT(problems("include=0"), ElementsAre(HasSubstr("includes nest more than 8 deep")));
+}
+
+TEST_F(OptionsTest, FlagsWinAndNeedNoQuotes) {
+  const Options options =
+      parse_options("log_dir=a:wrapper=f", kRules, {{"log_dir", "/b:'"}, {"wrapper", "A::*"}}).options;
+  EXPECT_EQ(options.log_dir, "/b:'");
+  EXPECT_THAT(options.wrappers, ElementsAre(FramePattern("f"), FramePattern("A::*")));
+}
+
+TEST_F(OptionsTest, TheirTextGivesThemBack) {
+  const Options options =
+      valid(R"(log_dir="it's: "'"':fail_on=never:hang_timeout=1e-7:wrapper='A::*':wrapper=b:rule.event-leak=off)");
+  EXPECT_EQ(assignments_of(valid(options_text(options)), true), assignments_of(options, true));
+  EXPECT_EQ(options_text(valid("quiet=0:exitcode=3")), "exitcode=3");
 }
 
 TEST_F(OptionsTest, TheManualHasTheSameTable) {

@@ -108,10 +108,11 @@ TEST_F(ReporterTest, PrintsAndLogsBothSides) {
 
 TEST_F(ReporterTest, ListsEachSiteAndSeverityOnceWithACount) {
   Reporter reporter = start();
-  reporter.report(finding_at(checksum(), Severity::warning));
-  reporter.report(finding_at(checksum()));
-  reporter.report(finding_at(from_vendor()));
-  reporter.report(finding_at(fetch()));
+  for (Finding finding : {finding_at(checksum(), Severity::warning), finding_at(checksum()), finding_at(from_vendor()),
+                          finding_at(fetch())}) {
+    finding.related.clear();
+    reporter.report(finding);
+  }
   reporter.write_summary({});
   EXPECT_EQ(records("finding").size(), 3);
   EXPECT_EQ(records("summary").at(0)["repeats"], (Json{{"2", 2}}));
@@ -181,6 +182,7 @@ TEST_F(ReporterTest, TheSummaryCountsNotesAndSaysWhatWentUnwatched) {
   reporter.add_device("cpu");
   reporter.report(finding_at(checksum(), Severity::note));
   const Summary summary{12,
+                        3,
                         {{"guards", true, ""}, {"watchpoints", false, "allow perf_event_open"}},
                         {{"smaller than a page", 3, "enable watchpoints"}},
                         {"clMemFreeINTEL"}};
@@ -189,11 +191,49 @@ TEST_F(ReporterTest, TheSummaryCountsNotesAndSaysWhatWentUnwatched) {
   EXPECT_EQ(printed(),
             "clsan: 1 note in 12 OpenCL calls on cpu\n"
             "  not in use: watchpoints: allow perf_event_open\n"
-            "  unwatched (3 times): smaller than a page: enable watchpoints\n"
+            "  unwatched (3): smaller than a page; enable watchpoints\n"
             "  not modelled: clMemFreeINTEL\n");
   EXPECT_EQ(records("finding").size(), 1);
   EXPECT_EQ(records("device").size(), 1);
   EXPECT_EQ(records("summary").size(), 1);
+}
+
+TEST_F(ReporterTest, SaysThatNothingWasCheckedWithoutACommand) {
+  start().write_summary({.calls = 2});
+  EXPECT_THAT(printed(), HasSubstr("nothing was checked"));
+}
+
+TEST_F(ReporterTest, LogsEachTestThatMakesAFindingAgain) {
+  Reporter reporter = start();
+  const Finding finding = finding_at(checksum());
+  for (const char* label : {"first", "first", "second", "second"}) {
+    setenv("CLSAN_LABEL", label, 1);
+    reporter.report(finding);
+  }
+  EXPECT_THAT(records("repeat"), testing::ElementsAre(Json{{"type", "repeat"}, {"id", 1}, {"label", "second"}}));
+}
+
+TEST_F(ReporterTest, CountsFramesThatLackedADescriptor) {
+  EXPECT_EQ(in_child([] {
+              Reporter reporter = start();
+              const rlimit none{0, 0};
+              setrlimit(RLIMIT_NOFILE, &none);
+              reporter.report(finding_at(checksum()));
+              reporter.write_summary({});
+              return 0;
+            }),
+            0);
+  EXPECT_THAT(records("summary").at(0)["unwatched"].dump(), HasSubstr("no descriptor was free"));
+}
+
+TEST_F(ReporterTest, KeepsTheVerdictIfNeitherLogNorLauncherCanBeReached) {
+  setenv("CLSAN_RUN_ID", "a launcher that is gone", 1);
+  write("file", "");
+  Reporter reporter = start("log_dir=file/logs");
+  EXPECT_THAT(printed(), HasSubstr("its verdict may miss this process"));
+  EXPECT_EQ(reporter.exit_status(0), 0);
+  reporter.report(finding_at(checksum()));
+  EXPECT_EQ(reporter.exit_status(0), 66);
 }
 
 TEST_F(ReporterTest, QuietPrintsOnlyOptionProblems) {

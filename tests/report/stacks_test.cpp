@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <thread>
@@ -216,13 +217,27 @@ TEST(Modules, TheLibrarysOwnFramesAreDropped) {
   EXPECT_THAT(text.substr(0, text.find('\n')), testing::AllOf(StartsWith("*"), testing::HasSubstr("stacks_test.cpp")));
 }
 
-TEST(StackTable, KeepsLessAsItFills) {
-  StackTable table(4);
+TEST(Modules, AMomentWithoutDescriptorsCostsNoLaterLine) {
+  Symbolizer symbolizer;
+  const StackId stack = leaf();
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit none{0, limit.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  const Frames meanwhile = symbolizer.frames_of(stack);
+  setrlimit(RLIMIT_NOFILE, &limit);
+  EXPECT_EQ(meanwhile.at(0).line, 0);
+  EXPECT_EQ(symbolizer.misses(), meanwhile.size());
+  EXPECT_NE(symbolizer.frames_of(stack).at(0).line, 0);
+}
+
+TEST(StackTable, KeepsLessOfNewStacksAsItFills) {
+  StackTable table(2);
   std::vector<std::size_t> depths;
-  for (std::uintptr_t address = 1; address <= 5; ++address)
+  for (const std::uintptr_t address : {1, 2, 3, 4, 5, 6, 1})
     depths.push_back(table.find(table.intern(std::vector(20, address), {})).native.size());
-  EXPECT_THAT(depths, testing::ElementsAre(20, 20, 8, 8, 0));
-  EXPECT_EQ(table.losses(), 3);
+  EXPECT_THAT(depths, testing::ElementsAre(20, 20, 12, 12, 4, 4, 20));
+  EXPECT_EQ(table.losses(), 4);
 }
 
 }  // namespace

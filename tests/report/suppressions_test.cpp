@@ -19,8 +19,9 @@ class Suppressions : public InTemporaryFolder {
   }
 
   bool matches(const std::string& line) {
-    const Frames stack{{.function = "main"},
-                       {.function = "file::open", .file = "/src/codec/decode.cpp", .module = "/lib/libcodec.so.1"}};
+    const Frames stack{
+        {.function = "main"},
+        {.function = "file::open", .file = "/src/codec/decode.cpp", .line = 41, .module = "/lib/libcodec.so.1"}};
     return read(line).at(0).matches("event-leak", stack);
   }
 
@@ -36,6 +37,17 @@ TEST_F(Suppressions, MatchWholeNamesAndEndsOfPaths) {
     EXPECT_FALSE(matches(line)) << line;
 }
 
+TEST_F(Suppressions, AFileMayHaveALine) {
+  EXPECT_TRUE(matches("*:file:decode.cpp:41"));
+  EXPECT_FALSE(matches("*:file:decode.cpp:4"));
+  EXPECT_FALSE(matches("*:file:*1"));
+}
+
+TEST_F(Suppressions, AFileInAnotherEncodingIsNamedAndStillUsed) {
+  EXPECT_EQ(read("*:main\n# caf\xe9\n").size(), 1);
+  EXPECT_THAT(problems, testing::ElementsAre(testing::StartsWith("süp press:2: the suppression file is not UTF-8")));
+}
+
 TEST_F(Suppressions, AStarNeedsNoStack) { EXPECT_TRUE(read("event-leak:*").at(0).matches("event-leak", {})); }
 
 TEST_F(Suppressions, AcceptFilesFromAnyEditor) {
@@ -44,16 +56,17 @@ TEST_F(Suppressions, AcceptFilesFromAnyEditor) {
   ASSERT_EQ(lines.size(), 2);
   EXPECT_EQ(lines[0].pattern, "*:main");
   EXPECT_EQ(lines[0].line, 3);
-  EXPECT_EQ(lines[1].glob, "{lambda()#1}");
+  EXPECT_EQ(lines[1].where.glob(), "{lambda()#1}");
 }
 
 TEST_F(Suppressions, ABadLineGetsItsPlaceAndCause) {
   EXPECT_EQ(read("main\nevent-leek:main\n*:file:\n*:good\n").size(), 1);
   read_suppressions(std::array<std::string, 1>{"absent"}, kRules, problems);
-  EXPECT_THAT(problems, testing::ElementsAre("süp press:1: expected RULE:GLOB, but 'main' has no colon",
-                                             "süp press:2: unknown rule 'event-leek'; did you mean 'event-leak'?",
-                                             testing::StartsWith("süp press:3: the glob is empty"),
-                                             EndsWith("absent: No such file or directory")));
+  EXPECT_THAT(problems,
+              testing::ElementsAre("süp press:1: expected RULE:GLOB, but 'main' has no colon",
+                                   "süp press:2: unknown rule 'event-leek'; did you mean 'event-leak'?",
+                                   testing::StartsWith("süp press:3: the glob is empty"),
+                                   EndsWith("absent: cannot read the suppression file: No such file or directory")));
 }
 
 }  // namespace
