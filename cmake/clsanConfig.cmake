@@ -2,7 +2,7 @@
 #
 #   clsan_add_test(NAME <name> COMMAND <target or program> [<argument>...]
 #                  [WORKING_DIRECTORY <dir>] [FAIL_ON error|warning|never] [SUPPRESSIONS <file>...]
-#                  [BASELINE <file>] [REQUIRE_DEVICE <text>] [ALLOW_NO_OPENCL])
+#                  [WRAPPERS <glob>...] [BASELINE <file>] [REQUIRE_DEVICE <text>] [REQUIRE_COMMANDS] [ALLOW_NO_OPENCL])
 #
 # It is add_test, under `clsan run`. The test's latest logs are kept below CLSAN_LOG_DIR, for `clsan report`.
 
@@ -15,8 +15,8 @@ if(NOT TARGET clsan::clsan)
 endif()
 
 function(clsan_add_test)
-  cmake_parse_arguments(PARSE_ARGV 0 arg "ALLOW_NO_OPENCL" "NAME;WORKING_DIRECTORY;FAIL_ON;BASELINE;REQUIRE_DEVICE"
-                        "COMMAND;SUPPRESSIONS")
+  cmake_parse_arguments(PARSE_ARGV 0 arg "ALLOW_NO_OPENCL;REQUIRE_COMMANDS"
+                        "NAME;WORKING_DIRECTORY;FAIL_ON;BASELINE;REQUIRE_DEVICE" "COMMAND;SUPPRESSIONS;WRAPPERS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "clsan_add_test: unexpected arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -38,6 +38,9 @@ function(clsan_add_test)
   if(arg_ALLOW_NO_OPENCL)
     list(APPEND flags --allow-no-opencl)
   endif()
+  if(arg_REQUIRE_COMMANDS)
+    list(APPEND flags --require-commands)
+  endif()
   if(DEFINED arg_FAIL_ON)
     list(APPEND flags "--fail-on=${arg_FAIL_ON}")
   endif()
@@ -48,6 +51,9 @@ function(clsan_add_test)
     get_filename_component(file "${arg_BASELINE}" ABSOLUTE)
     list(APPEND flags "--baseline=${file}")
   endif()
+  foreach(glob IN LISTS arg_WRAPPERS)
+    list(APPEND flags "--wrapper=${glob}")
+  endforeach()
   foreach(file IN LISTS arg_SUPPRESSIONS)
     get_filename_component(file "${file}" ABSOLUTE)
     list(APPEND flags "--suppressions=${file}")

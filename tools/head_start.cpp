@@ -2,31 +2,26 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdlib>
-#include <random>
+#include <stdexcept>
 #include <string_view>
-#include <utility>
+
+#include "launch.h"
 
 namespace {
 
-using Variables = std::array<std::pair<const char*, std::string>, 5>;
+using clsan::command::Variables;
 
-// Null unless the words are `run [--allow-no-opencl] -- PROGRAM ARGS...`.
+// Null unless the words are `run [--allow-no-opencl | --require-commands] -- PROGRAM ARGS...`.
 char** command_in(char** words) {
   const auto take = [&](std::string_view word) { return *words && *words == word && ++words; };
   if (!take("run")) return nullptr;
-  take("--allow-no-opencl");
+  if (!take("--allow-no-opencl")) take("--require-commands");
   return take("--") && *words && **words ? words : nullptr;
-}
-
-bool needs_no_quoting(const std::string& path) {
-  return path.starts_with('/') && path.find_first_of(" \t\n:$#'\"") == std::string::npos;
 }
 
 // Returns the pid, or -1 if the program cannot be run.
@@ -49,7 +44,7 @@ pid_t spawn(char** command, const Variables& variables) {
     // SIGKILL cannot be forwarded, so the kernel has to pass it on.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     restore_signals();
-    for (const auto& [name, value] : variables) setenv(name, value.c_str(), 1);
+    for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
     execvp(command[0], command);
     _exit(static_cast<int>(write(failure[1], &byte, 1)));
   }
@@ -66,24 +61,17 @@ pid_t spawn(char** command, const Variables& variables) {
 
 std::optional<std::string> head_start(char** words, const std::filesystem::path& library) {
   char** const command = command_in(words);
-  if (!command) return std::nullopt;
-  std::random_device random;
-  const std::string run_id = std::to_string(std::uniform_int_distribution<std::uint64_t>()(random));
-  const char* const temporary = std::getenv("TMPDIR");
-  const std::string log_dir = std::string(temporary ? temporary : "/tmp") + "/clsan-" + run_id;
-  const Variables variables{{{"LD_PRELOAD", library},
-                             {"OPENCL_LAYERS", library},
-                             {"ASAN_OPTIONS", "verify_asan_link_order=0"},
-                             {"CLSAN_RUN_ID", run_id},
-                             {"CLSAN_OPTIONS", "log_dir=" + log_dir}}};
-  for (const auto& [name, value] : variables) {
-    if (std::getenv(name)) return std::nullopt;
-  }
-  if ((temporary && !*temporary) || !needs_no_quoting(log_dir) || !needs_no_quoting(library) ||
-      access(library.c_str(), R_OK) != 0 || mkdir(log_dir.c_str(), S_IRWXU) != 0) {
+  if (!command || std::getenv("CLSAN_OPTIONS") || std::getenv("CLSAN_RUN_ID")) return std::nullopt;
+  if (!clsan::command::can_be_preloaded(library.native()) || access(library.c_str(), R_OK) != 0) return std::nullopt;
+  try {
+    const auto [run_id, log_dir, inbox, variables] = clsan::command::prepare_launch(library, {});
+    if (const pid_t pid = spawn(command, variables); pid > 0) {
+      fcntl(inbox, F_SETFD, 0);  // for Python alone
+      return std::to_string(pid) + ',' + std::to_string(inbox) + ',' + run_id + ',' + log_dir;
+    }
+    rmdir(log_dir.c_str());
     return std::nullopt;
+  } catch (const std::runtime_error&) {
+    return std::nullopt;  // Python tries again, and tells the user
   }
-  if (const pid_t pid = spawn(command, variables); pid > 0) return std::to_string(pid) + ',' + run_id + ',' + log_dir;
-  rmdir(log_dir.c_str());
-  return std::nullopt;
 }

@@ -5,7 +5,7 @@
 #include <string>
 
 // Starts the program of a plain `clsan run` at once, so that Python loads while it runs. Returns what the Python
-// command needs to take over, "PID,RUN_ID,LOG_FOLDER", and leaves all signals blocked for it.
+// command needs to take over, "PID,INBOX,RUN_ID,LOG_FOLDER", and leaves all signals blocked for it.
 //
-// Where there is anything to check, merge or complain of, it changes nothing, and leaves the start to Python.
+// Where there is anything to read or complain of, it changes nothing, and leaves the start to Python.
 std::optional<std::string> head_start(char** words, const std::filesystem::path& library);

@@ -52,8 +52,12 @@ def site(side: Any) -> Any:
     return next(frame for frame in side["stack"] if frame.get("site"))
 
 
-def marked_line(source: Path) -> int:
-    return next(number for number, line in enumerate(source.read_text().splitlines(), 1) if "reported here" in line)
+def place(side: Any) -> Any:
+    return next(frame for frame in side["stack"] if frame.get("place"))
+
+
+def marked_line(source: Path, mark: str = "reported here") -> int:
+    return next(number for number, line in enumerate(source.read_text().splitlines(), 1) if mark in line)
 
 
 def compile_program(source: Path, output: str | Path, *flags: str) -> Path:

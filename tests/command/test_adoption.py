@@ -32,6 +32,10 @@ def save_baseline(*findings: dict[str, object]) -> str:
         ("*:main.cpp", True),
         ("*:module:libc.so.?", True),
         ("*:file::open", False),
+        ("*:function:[^t]hecksum", True),
+        ("*:function:[^c]hecksum", False),
+        ("*:file:decode.cpp:41", True),
+        ("*:file:decode.cpp:42", False),
         ("*:checksum  # until the rewrite", True),
         ("*:checksum#1", False),
         ("\ufeff# why\r\n\r\n  use-after-unmap : function: checksum \t\r\n", True),
@@ -85,6 +89,19 @@ def test_generated_suppressions_cover_their_findings_and_no_other() -> None:
     write_complete("logs/c.jsonl", finding("scale<int const*>"))
     (left,) = json_report("logs", "--suppressions=generated")["findings"]
     assert site(left)["function"] == "scale<int const*>"
+
+
+def test_generated_suppressions_are_short_and_narrow() -> None:
+    long_name = "grid::Solver<" + "std::vector<float, std::allocator<float> >, " * 9 + "3>::step<true>"
+    write_complete("logs/a.jsonl", finding(long_name, message="word " * 99), finding("main", 7, related=[]))
+    clsan("suppress", "logs", "-o", "generated")
+    lines = Path("generated").read_text().splitlines()
+    assert max(map(len, lines)) <= 120
+    assert [line for line in lines if line.startswith("use")] == [
+        "use-after-unmap:file:decode.cpp:7",
+        "use-after-unmap:function:grid::Solver<*>::step<*>",
+    ]
+    clsan("report", "logs", "--suppressions=generated")
 
 
 def test_a_baseline_excuses_moved_findings_and_lists_fixed_ones() -> None:

@@ -46,6 +46,17 @@ def test_its_baseline_excuses_the_same_programs(same_programs: list[str]) -> Non
     assert "fixed" not in errors
 
 
+def test_its_baseline_hides_no_caller_that_it_did_not_count(player: Path) -> None:
+    baseline = WRITTEN / "baseline-of-video.json"
+    clsan("run", "--baseline", baseline, "--", player, "video", "video")
+    errors = clsan("run", "--baseline", baseline, "--", player, "audio", "video", status=66).stderr
+    assert ("play_audio" in errors, "play_video" in errors) == (True, False)
+
+
+def test_its_logs_count_as_having_commands() -> None:
+    clsan("report", LOGS, "--require-commands", "--fail-on=never")
+
+
 def test_its_suppressions_hide_the_same_findings(same_programs: list[str]) -> None:
     assert "clsan: no findings; 5 suppressed\n" in clsan("report", LOGS, "--suppressions", SUPPRESSIONS).stdout
     assert "clsan: no findings; 5 suppressed\n" in clsan("run", "--suppressions", SUPPRESSIONS, *same_programs).stderr

@@ -11,7 +11,7 @@ from typing import Any
 
 import pytest
 from harness import clsan, execute
-from sample_logs import finding, write_complete, write_hostile
+from sample_logs import finding, frame, write_complete, write_hostile
 
 # The report allows no script but its own, so another page drives it in a frame.
 DRIVER = """<pre></pre><iframe src="report.html" width="1200" height="900"></iframe><script>
@@ -84,6 +84,23 @@ def test_timeline_and_source() -> None:
         "unmapIsEarlier": True,
         "unmapIsOnTheQueue": True,
     }
+
+
+def test_the_missing_wait_starts_at_the_command_that_needed_it() -> None:
+    related = [{"role": "mapped by clEnqueueMap", "step": 5}, {"role": "not ordered after clEnqueueUnmap", "step": 7}]
+    write_complete("logs/a.jsonl", finding(related=related, missing="a wait for clEnqueueUnmap"))
+    steps = """
+        const start = all(".gap path")[0].getBoundingClientRect().left;
+        const inside = ({ left, right }) => left < start && start < right;
+        const holdsStart = (step) => inside(step.getBoundingClientRect());
+        return all(".step").filter(holdsStart).map((step) => step.querySelector("title").textContent);"""
+    assert in_browser(steps) == ["not ordered after clEnqueueUnmap"]
+
+
+def test_the_test_runners_frames_are_folded() -> None:
+    runner = [frame(f"testing::Level{depth}::Run", "gtest.cc", 1) for depth in range(5)]
+    write_complete("logs/a.jsonl", finding(stack=[frame("f", "a.cpp", 1, site=True), *runner], related=[]))
+    assert in_browser('return texts(".stack li");') == ["f a.cpp:1", "5 frames of the test runner"]
 
 
 def test_names_from_the_program_make_no_markup() -> None:

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD_DIR, CLSAN, LIBRARY, WRONG_EXAMPLE, clsan, execute, marked_line
+from harness import BUILD_DIR, CLSAN, LIBRARY, PROGRAMS, WRONG_EXAMPLE, clsan, compile_program, execute, marked_line
 
 BUG = f"wrong.cpp:{marked_line(WRONG_EXAMPLE)}"
 
@@ -53,6 +53,15 @@ def test_doctor_catches_its_bug_and_says_what_is_off() -> None:
     assert "platform: Portable Computing Language (1 device)" in lines
     assert "    yes  a known use-after-unmap is caught" in lines
     assert any(line.startswith("    no   ") and "watchpoints=0" in line for line in lines)
+
+
+def test_doctor_tries_each_way_of_watching() -> None:
+    denied = compile_program(PROGRAMS / "without_perf_events.cpp", "without_perf_events")
+    lines = execute(denied, CLSAN, "doctor").stdout.splitlines()
+    (refused,) = [line for line in lines if line.startswith("    no ")]
+    assert refused.startswith("    no   watchpoints catch")
+    assert "perf_event" in refused
+    assert sum(line.startswith("    yes ") for line in lines) == 6
 
 
 def test_doctor_fails_when_the_bug_is_missed() -> None:

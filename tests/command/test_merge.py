@@ -77,12 +77,12 @@ def test_text_shows_both_sides_with_their_source_lines() -> None:
     write("logs/a.jsonl", start(), finding(label="Decode.Small", missing="a wait"), summary(**gaps))
     assert clsan("report", "logs", "--source-root", "my checkout", status=66).stdout.splitlines() == [
         "clsan: error: use-after-unmap: load from byte 400 of a map that was already unmapped",
-        "    #0  memcpy    libc.so.6+0x1000",
-        "    #1  checksum  src/decode.cpp:41",
+        "    #0 memcpy    (libc.so.6+0x1000)",
+        "    #1 checksum  src/decode.cpp:41",
         "        41 | statement_41();",
-        "    #2  main      /ci/src/main.cpp:12",
+        "    #2 main      /ci/src/main.cpp:12",
         "  unmapped by clEnqueueUnmapMemObject:",
-        "    #0  fetch  src/decode.cpp:33",
+        "    #0 fetch     src/decode.cpp:33",
         "        33 | statement_33();",
         "  missing: a wait",
         "  seen 1 time:",
@@ -99,8 +99,8 @@ def test_text_shows_both_sides_with_their_source_lines() -> None:
 
 def test_text_shortens_a_long_chain_of_callers_and_json_keeps_it() -> None:
     stack = [frame(f"level_{depth}", "a.py", 1, site=depth == 2) for depth in range(30)]
-    write_complete("logs/a.jsonl", finding(stack=stack))
-    assert "level_10  a.py:1\n    and 19 more frames\n" in clsan("report", "logs", status=66).stdout
+    write_complete("logs/a.jsonl", finding(stack=stack, related=[]))
+    assert "level_9  a.py:1\n    and 20 more frames\n" in clsan("report", "logs", status=66).stdout
     assert len(json_report("logs")["findings"][0]["stack"]) == 30
 
 

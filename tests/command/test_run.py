@@ -1,6 +1,7 @@
 """The launcher's verdict, and the environment that it gives the program."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,15 @@ def test_the_programs_own_failure_wins_and_still_gets_a_digest(ending: str, stat
 def test_a_run_without_opencl_fails_unless_allowed() -> None:
     assert "no OpenCL call was seen" in clsan("run", "--", "true", status=67).stderr
     assert clsan("run", "--allow-no-opencl", "--", "true").stderr == ""
+
+
+def test_a_run_without_a_command_says_so_and_fails_if_one_is_required(player: Path) -> None:
+    assert clsan("run", "--", player).stderr.startswith("clsan: nothing was checked: no command was enqueued\n")
+    assert "fall back" in clsan("run", "--require-commands", "--", player, status=67).stderr
+    clsan("run", "--log-dir=logs", "--require-commands", "--", player, status=67)
+    assert "Not checked" in clsan("report", "logs", "--require-commands", "--format=html", status=67).stdout
+    clsan("run", "--log-dir=logs", "--require-commands", "--fail-on=never", "--", player, "video")
+    clsan("report", "logs", "--require-commands", "--fail-on=never")
 
 
 def test_one_digest_covers_the_process_tree_and_stays_off_stdout() -> None:
@@ -136,8 +146,7 @@ def test_a_program_that_cannot_start() -> None:
 def test_a_program_that_starts_ahead_gets_the_environment_that_python_would_give() -> None:
     def seen(*flags: str) -> set[str]:
         entries = execute("env", "-i", "KEPT=1", CLSAN, "run", *flags, "--", "env", status=67).stdout.splitlines()
-        run_id = dict(entry.split("=", 1) for entry in entries)["CLSAN_RUN_ID"]
-        return {entry.replace(run_id, "ID") for entry in entries}
+        return {re.sub(r"[0-9]{5,}", "ID", entry) for entry in entries}
 
     assert seen() == seen("--require-device=any")
 

@@ -1,6 +1,7 @@
 """SARIF reports, checked against the schema that Microsoft's validator ships."""
 
 import json
+import re
 import shutil
 import subprocess
 import tarfile
@@ -9,7 +10,7 @@ from typing import Any
 
 import jsonschema
 import pytest
-from harness import BUILD_DIR, PATIENCE_SECONDS, clsan
+from harness import BUILD_DIR, PATIENCE_SECONDS, PROGRAMS, clsan
 from sample_logs import finding, start, write, write_complete, write_hostile
 
 VALIDATOR_PACKAGE = "@microsoft/sarif-multitool-linux@5.7.0"
@@ -80,6 +81,33 @@ def test_a_finding_in_a_library_is_placed_on_its_caller_in_the_repository() -> N
     assert location["physicalLocation"]["artifactLocation"]["uri"] == "src/main.cpp"
 
 
+def test_results_have_all_that_code_scanning_needs() -> None:
+    stripped = finding("stripped", stack=[{"module": "/ci/bin/decode", "offset": 64, "site": True}])
+    stackless = finding("stackless", stack=[], related=[{"role": "lost"}])
+    write_complete("logs/a.jsonl", finding(), stripped, stackless, finding(line=0))
+    write_hostile("logs/b.jsonl")
+    document = sarif()
+    assert "relativeAddress" not in json.dumps(document)
+    assert len(document["runs"][0]["results"]) == 5
+    for result in document["runs"][0]["results"]:
+        for location in [*result["locations"], *result["relatedLocations"]]:
+            assert location["physicalLocation"]["artifactLocation"]["uri"]
+            assert location["physicalLocation"]["region"]["startLine"] >= 1
+        links = re.findall(r"(?<!\\)\]\((\d+)\)", result["message"]["text"])
+        assert links == [str(related["id"]) for related in result["relatedLocations"]]
+
+
+def test_each_side_is_a_code_flow_and_the_result_is_on_the_callers_line(player: Path) -> None:
+    clsan("run", "--log-dir=logs", "--", player, "video", status=66)
+    (result,) = sarif(f"--source-root={PROGRAMS}")["runs"][0]["results"]
+    assert result["locations"][0]["physicalLocation"]["region"]["snippet"]["text"].endswith("// video")
+    flows = [flow["threadFlows"][0]["locations"] for flow in result["codeFlows"]]
+    assert [[step["location"]["logicalLocations"][0]["fullyQualifiedName"] for step in flow] for flow in flows][:2] == [
+        ["main", "play_video", "Samples::middle"],
+        ["main", "play_video", "Samples::download"],
+    ]
+
+
 def test_messages_cannot_make_links() -> None:
-    write_complete("logs/a.jsonl", finding(message="[click](1) {0}", hint=""))
+    write_complete("logs/a.jsonl", finding(message="[click](1) {0}", hint="", related=[]))
     assert sarif()["runs"][0]["results"][0]["message"]["text"] == r"\[click\](1) {{0}}."

@@ -1,11 +1,12 @@
 """Starts the checked program as its caller would have, and stands in for it until it ends."""
 
+import ctypes
 import os
 import signal
 import sys
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from clsan.environment import Launch, inherited
 from clsan.errors import UserError
 
 _PR_SET_PDEATHSIG = 1
@@ -26,24 +27,19 @@ _AWAITED = {*_FORWARDED, signal.SIGCHLD}
 _CHANGED_BY_LAUNCHER = (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGCHLD)
 
 
-class Running(NamedTuple):
-    pid: int
-    run_id: str
-    log_dir: str
-
-
-def started_ahead() -> Running | None:
+def started_ahead() -> tuple[int, Launch] | None:
     """Takes over the program that head_start.cpp has started, if it has."""
     if "started" not in sys._xoptions:
         return None
-    pid, run_id, log_dir = str(sys._xoptions["started"]).split(",", 2)
+    pid, inbox, run_id, log_dir = str(sys._xoptions["started"]).split(",", 3)
     signal.pthread_sigmask(signal.SIG_SETMASK, _AWAITED)
-    _let_go_of_descriptors()
-    return Running(int(pid), run_id, log_dir)
+    _let_go_of_descriptors(but=int(inbox))
+    return int(pid), Launch(run_id, log_dir, int(inbox), {})
 
 
-def start(command: list[str], environment: dict[str, str]) -> int:
+def start(command: list[str], launch: Launch) -> int:
     """Returns the program's pid. From here on the launcher's signals are blocked, so it lives to give its verdict."""
+    environment = inherited() | launch.variables
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     callers_mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
     failure_out, failure_in = os.pipe()
@@ -61,7 +57,7 @@ def start(command: list[str], environment: dict[str, str]) -> int:
     if failure:
         os.waitpid(pid, 0)
         raise UserError(f"cannot run {command[0]}: {failure}")
-    _let_go_of_descriptors()
+    _let_go_of_descriptors(but=launch.inbox)
     return pid
 
 
@@ -84,8 +80,6 @@ def _reached_program_too(received: signal.struct_siginfo, pid: int) -> bool:
 
 
 def _become(command: list[str], environment: dict[str, str], mask: Iterable[int]) -> None:
-    import ctypes
-
     # SIGKILL cannot be forwarded, so the kernel has to pass it on.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
     ignored = str(sys._xoptions.get("ignored_signals", "")).split(",")  # from entry.cpp
@@ -95,9 +89,10 @@ def _become(command: list[str], environment: dict[str, str], mask: Iterable[int]
     os.execvpe(command[0], command, environment)
 
 
-def _let_go_of_descriptors() -> None:
+def _let_go_of_descriptors(but: int) -> None:
     """When the program closes a pipe, its other end must see that."""
     null = os.open(os.devnull, os.O_RDWR)
     os.dup2(null, 0)
     os.dup2(null, 1)
-    os.closerange(3, max(map(int, os.listdir("/proc/self/fd"))) + 1)
+    os.closerange(3, max(3, but))
+    os.closerange(max(3, but + 1), max(map(int, os.listdir("/proc/self/fd"))) + 1)

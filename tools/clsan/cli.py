@@ -24,9 +24,10 @@ def main(words: list[str]) -> int:
 def _parse(words: list[str]) -> SimpleNamespace:
     # head_start.cpp has read these words already, and loading argparse would delay the end of a short program.
     if "started" in sys._xoptions:
-        unset = dict.fromkeys(("log_dir", "require_device", "fail_on", "baseline"))
-        given = {"command": words[words.index("--") :], "allow_no_opencl": words[1] == "--allow-no-opencl"}
-        return SimpleNamespace(subcommand="run", suppressions=[], **given, **unset)
+        unset = dict.fromkeys(("log_dir", "require_device", "fail_on", "baseline", "pytest"))
+        switches = {name: words[1] == f"--{name.replace('_', '-')}" for name in ("allow_no_opencl", "require_commands")}
+        command = words[words.index("--") :]
+        return SimpleNamespace(subcommand="run", command=command, suppressions=[], wrapper=[], **switches, **unset)
     from clsan import flags
 
     return flags.parser().parse_args(words, SimpleNamespace())

@@ -12,6 +12,7 @@ class Coverage:
         self.processes = 0
         self.complete = 0
         self.calls = 0
+        self.enqueued = 0
         self.run_ids: set[str] = set()
         self.loaders: set[str] = set()
         self.devices: set[str] = set()
@@ -22,6 +23,7 @@ class Coverage:
         self.not_watching: dict[str, str] = {}  # name to why, if any process went without it
         self.unwatched: Counter[tuple[str, str]] = Counter()  # by reason and remedy
         self._lone_processes = 0
+        self._enqueued_uncounted = False
 
     @property
     def runs(self) -> int:
@@ -32,6 +34,15 @@ class Coverage:
     def saw_opencl(self) -> bool:
         # Only a summary has the number of calls, but only a process that uses OpenCL starts a log.
         return self.calls > 0 or self.complete < self.processes
+
+    @property
+    def saw_commands(self) -> bool:
+        return self.enqueued > 0 or self._enqueued_uncounted
+
+    @property
+    def checked_nothing(self) -> bool:
+        """For certain: a process without a summary may have done anything."""
+        return not self.saw_commands and not self.incomplete
 
     def add_start(self, record: Record) -> str:
         """Returns the process's command line."""
@@ -52,6 +63,9 @@ class Coverage:
         if not self.incomplete[command]:
             del self.incomplete[command]
         self.calls += records.number(record, "calls")
+        self.enqueued += records.number(record, "commands")
+        # Release 0.1.0 counted none, so a context has to stand for them.
+        self._enqueued_uncounted |= "commands" not in record and bool(records.texts(record, "devices"))
         self.devices.update(records.texts(record, "devices"))
         self.unmodelled.update(records.texts(record, "unmodelled"))
         self._add_loader(record)

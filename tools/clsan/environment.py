@@ -1,13 +1,17 @@
 """The environment variables that put a program under clsan."""
 
 import os
-from collections.abc import Mapping
+from typing import NamedTuple
 
-from clsan import layout
+from clsan import layout, native
 from clsan.errors import UserError
 
-_LIBRARY_NAME = os.path.basename(layout.LIBRARY)
-_ASAN_OPTION = "verify_asan_link_order=0"
+
+class Launch(NamedTuple):
+    run_id: str
+    log_dir: str
+    inbox: int  # a descriptor, or -1
+    variables: dict[str, str]
 
 
 def inherited() -> dict[str, str]:
@@ -17,19 +21,14 @@ def inherited() -> dict[str, str]:
     return {name: value for name, _, value in (entry.partition("=") for entry in entries) if name}
 
 
-def can_be_listed(path: str) -> bool:
-    """The dynamic loader splits LD_PRELOAD at spaces and colons, expands `$`, and has no quoting."""
-    return not any(character in path for character in " :$")
-
-
 def loadable_library(link_folder: str) -> str:
     """A path of the library that LD_PRELOAD can hold: its own, or else a link made in `link_folder`."""
     if not os.path.isfile(layout.LIBRARY):
         raise UserError(f"{layout.LIBRARY} is missing; build or install clsan again")
-    if can_be_listed(layout.LIBRARY):
+    if native.ask("preloadable", layout.LIBRARY):
         return layout.LIBRARY
-    link = os.path.join(link_folder, _LIBRARY_NAME)
-    if not can_be_listed(link):
+    link = os.path.join(link_folder, os.path.basename(layout.LIBRARY))
+    if not native.ask("preloadable", link):
         raise UserError(f"LD_PRELOAD can hold neither {layout.LIBRARY} nor a link at {link}: no spaces or colons fit")
     os.makedirs(link_folder, exist_ok=True)
     if not os.path.islink(link):
@@ -37,17 +36,12 @@ def loadable_library(link_folder: str) -> str:
     return link
 
 
-def loading_variables(current: Mapping[str, str], library: str) -> dict[str, str]:
+def loading_variables(library: str) -> dict[str, str]:
     """The variables that load `library`, with the user's own entries kept."""
-    preloads = _without_clsan(current.get("LD_PRELOAD", "").replace(" ", ":"))
-    layers = _without_clsan(current.get("OPENCL_LAYERS", ""))
-    asan = [option for option in current.get("ASAN_OPTIONS", "").split(":") if option not in ("", _ASAN_OPTION)]
-    return {
-        "LD_PRELOAD": ":".join([library, *preloads]),
-        "OPENCL_LAYERS": ":".join([*layers, library]),
-        "ASAN_OPTIONS": ":".join([*asan, _ASAN_OPTION]),
-    }
+    return dict(native.pairs(native.ask("loading", library)))
 
 
-def _without_clsan(entries: str) -> list[str]:
-    return [entry for entry in entries.split(":") if entry and os.path.basename(entry) != _LIBRARY_NAME]
+def prepare_launch(library: str, options_text: str) -> Launch:
+    """Makes a temporary folder if the options have no log_dir."""
+    run_id, log_dir, inbox, *variables = native.ask("launch", library, options_text)
+    return Launch(run_id, log_dir, int(inbox), dict(native.pairs(variables)))

@@ -2,12 +2,14 @@
 
 import functools
 import os
+import re
 from typing import NamedTuple
 
 from clsan import records
 from clsan.records import MalformedError, Record
 
 SEVERITIES = ("error", "warning", "note")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)<.*>")
 
 # Where a side is: file name and line, or module name and offset. Folders differ between CI shards.
 Position = tuple[str, int]
@@ -22,12 +24,20 @@ class Frame(NamedTuple):
     offset: int = 0
     language: str = ""
     site: bool = False
+    place: bool = False
+    runner: bool = False  # it belongs to the test runner
 
     @property
     def position(self) -> Position:
         if self.file:
             return os.path.basename(self.file), self.line
         return os.path.basename(self.module), self.offset
+
+    def as_record(self) -> Record:
+        return {field: value for field, value in self._asdict().items() if value}
+
+
+Stacks = tuple[tuple[Frame, ...], ...]
 
 
 class Side(NamedTuple):
@@ -45,6 +55,14 @@ class Side(NamedTuple):
         return self.stack[0] if self.stack else Frame()
 
     @property
+    def place(self) -> Frame:
+        """The line that needs the fix: the site, or one of its callers."""
+        for frame in self.stack:
+            if frame.place:
+                return frame
+        return self.site
+
+    @property
     def stack_up_to_main(self) -> tuple[Frame, ...]:
         """Without the C runtime's start-up frames, which tell a reader nothing."""
         mains = [depth for depth, frame in enumerate(self.stack) if frame.function == "main" and not frame.language]
@@ -59,15 +77,42 @@ class Finding(NamedTuple):
     missing: str
     fingerprint: str
     sides: tuple[Side, ...]  # the offending operation, then those that it conflicts with
+    blame: str = "sites"  # or "caller", "test", "program", or "tests" if it stands for many tests or programs
 
     @property
     def site(self) -> Frame:
         return self.sides[0].site
 
     @property
-    def identity(self) -> tuple[str, str, tuple[Position, ...]]:
-        """Equal for repeats of one finding. Unlike the fingerprint, it tells lines apart."""
+    def place(self) -> Frame:
+        return self.sides[0].place
+
+    @property
+    def stacks(self) -> Stacks:
+        return tuple([side.stack for side in self.sides])
+
+    def with_stacks(self, stacks: Stacks) -> "Finding":
+        return self._replace(sides=tuple(s._replace(stack=stack) for s, stack in zip(self.sides, stacks, strict=True)))
+
+    @property
+    def callers(self) -> tuple[tuple[str, str], ...]:
+        """The function and file name of the places that are not sites. All instances of a template are one."""
+        frames = (side.place for side in self.sides[:2])
+        return tuple((_TEMPLATE_ARGUMENTS.sub("", f.function), f.position[0]) for f in frames if f.place and not f.site)
+
+    @property
+    def sites_identity(self) -> tuple[str, str, tuple[Position, ...]]:
+        """Unlike the fingerprint, it tells lines apart."""
         return self.rule, self.fingerprint, tuple(side.site.position for side in self.sides[:2])
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Equal for repeats of one finding."""
+        return self.sites_identity, self.callers, tuple(side.place.position for side in self.sides[:2])
+
+
+def as_records(stacks: Stacks) -> list[Record]:
+    return [{"stack": [frame.as_record() for frame in stack]} for stack in stacks]
 
 
 def read_finding(record: Record) -> Finding:
@@ -79,6 +124,7 @@ def read_finding(record: Record) -> Finding:
         missing=records.text(record, "missing"),
         fingerprint=records.text(record, "fingerprint"),
         sides=read_sides(record),
+        blame=records.text(record, "blame") or "sites",
     )
     if not finding.rule or not finding.fingerprint:
         raise MalformedError("a finding needs a 'rule' and a 'fingerprint'")
@@ -113,4 +159,6 @@ def _read_frame(*values: object) -> Frame:
         offset=records.number(record, "offset"),
         language=records.text(record, "language"),
         site=bool(record["site"]),
+        place=bool(record["place"]),
+        runner=bool(record["runner"]),
     )

@@ -5,11 +5,12 @@ from typing import Any, NoReturn
 
 from clsan import layout
 from clsan.errors import UserError
-from clsan.options import FAIL_LEVELS
 
+_FAIL_LEVELS = ("error", "warning", "never")
 _EXIT_STATUSES = """\
 exit status: the program's own if that is not 0 (128 + n for signal n); else 66 for findings at or above --fail-on;
-else 67 if no OpenCL call, or not the required device, was seen. 2 is bad usage or unreadable input."""
+else 67 if no OpenCL call, or not the required device or command, was seen. 2 is bad usage, unreadable input or a log
+that cannot be kept."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,6 +39,7 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("--log-dir", metavar="DIR", help="keep the logs here, for clsan report")
     run.add_argument("--allow-no-opencl", action="store_true", help="pass even if no OpenCL call is seen")
     run.add_argument("--require-device", metavar="TEXT", help="fail unless a device with TEXT in its name is used")
+    run.add_argument("--pytest", action="store_true", help="make pytest fail each test that has a finding")
     _add_verdict_flags(run)
     run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
@@ -50,7 +52,7 @@ def parser() -> argparse.ArgumentParser:
 
     suppress = add("suppress", "write suppressions for the findings in logs")
     _add_log_flags(suppress)
-    _add_suppressions_flag(suppress)
+    _add_pattern_flags(suppress)
 
     explain = add("explain", "describe a rule, or list them all")
     explain.add_argument("rule", nargs="?", metavar="RULE")
@@ -72,12 +74,16 @@ def _add_log_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_verdict_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--fail-on", choices=FAIL_LEVELS, help="the least severity that fails; default: error")
-    _add_suppressions_flag(parser)
+    parser.add_argument("--fail-on", choices=_FAIL_LEVELS, help="the least severity that fails; default: error")
+    parser.add_argument("--require-commands", action="store_true", help="fail unless a command was enqueued")
+    _add_pattern_flags(parser)
     parser.add_argument("--baseline", metavar="FILE", help="an earlier JSON report, whose findings do not fail")
 
 
-def _add_suppressions_flag(parser: argparse.ArgumentParser) -> None:
+def _add_pattern_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--suppressions", metavar="FILE", action="append", default=[], help="leave out what matches; repeatable"
+    )
+    parser.add_argument(
+        "--wrapper", metavar="GLOB", action="append", default=[], help="blame the callers of this code; repeatable"
     )

@@ -5,6 +5,9 @@ import os
 DATA = os.path.normpath(os.path.join(__file__, "../../.."))
 PREFIX = os.path.normpath(os.path.join(DATA, "../.."))
 LIBRARY = os.path.join(PREFIX, "lib/libclsan.so")
+NATIVE = os.path.join(PREFIX, "lib/clsan/native.so")
+COMMAND = os.path.join(PREFIX, "bin/clsan")
+PYTEST_PLUGIN = os.path.join(DATA, "pytest")
 RULES = os.path.join(DATA, "rules")
 
 

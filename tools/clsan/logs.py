@@ -1,5 +1,6 @@
 """Finds log files and reads them a record at a time."""
 
+import io
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -27,15 +28,24 @@ def find(places: list[str]) -> list[str]:
 def of_run(folder: str, run_id: str) -> list[str]:
     """The logs that this run, or a run nested in it, wrote into the folder."""
     paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
-    return sorted(path for path in paths if _is_log(path) and _run_id(path).startswith(run_id))
+    return sorted(path for path in paths if _is_log(path) and belongs_to(run_id, path))
 
 
-def read(path: str, consume: Callable[[Record], None]) -> str | None:
-    """Gives `consume` each whole record. Returns a warning if the log is cut off."""
+def belongs_to(run_id: str, path: str, content: bytes | None = None) -> bool:
+    """A file that is no readable log is not this run's business."""
+    try:
+        with _open(path, content) as file:
+            return records.text(records.parse(file.readline(MAX_RECORD_CHARACTERS)), "run").startswith(run_id)
+    except (OSError, json.JSONDecodeError, MalformedError):
+        return False
+
+
+def read(path: str, consume: Callable[[Record], None], content: bytes | None = None) -> str | None:
+    """Gives `consume` each whole record of the file, or of `content`. Returns a warning if the log is cut off."""
     line_number = 0
     started = False
     try:
-        with _open(path) as file:
+        with _open(path, content) as file:
             while line := file.readline(MAX_RECORD_CHARACTERS + 1):
                 line_number += 1
                 if len(line) > MAX_RECORD_CHARACTERS:
@@ -74,7 +84,9 @@ def _check_format(record: Record, started: bool) -> None:
         raise MalformedError("not a clsan log: it does not begin with a start record")
 
 
-def _open(path: str) -> TextIO:
+def _open(path: str, content: bytes | None) -> TextIO:
+    if content is not None:
+        return io.StringIO(content.decode(errors="replace"))
     return open(path, encoding="utf-8-sig", errors="replace")
 
 
@@ -89,12 +101,3 @@ def _below(place: str) -> Iterator[str]:
     for folder, _, names in os.walk(place, onerror=refuse):
         # macOS archives carry a hidden "._" twin of each file.
         yield from filter(_is_log, (os.path.join(folder, name) for name in names if not name.startswith("._")))
-
-
-def _run_id(path: str) -> str:
-    """Empty for a file that is no readable log: it is not this run's business."""
-    try:
-        with _open(path) as file:
-            return records.text(records.parse(file.readline(MAX_RECORD_CHARACTERS)), "run")
-    except (OSError, json.JSONDecodeError, MalformedError):
-        return ""

@@ -1,6 +1,7 @@
 """The tiny OpenCL program of `clsan doctor`. It uses ctypes, as no compiler may be at hand.
 
-With no argument it prints the loader and the devices as JSON. With a device's number it uses a map after its unmap.
+With no argument it prints the loader and the devices as JSON. With a device's number and the name of a
+method of Bugs, it makes that mistake.
 """
 
 import ctypes
@@ -10,7 +11,9 @@ from ctypes import byref, c_size_t, c_uint, c_uint64, c_void_p
 
 _PLATFORM_NAME, _DEVICE_NAME = 0x0902, 0x102B
 _ALL_DEVICES, _READ_WRITE, _MAP_FOR_WRITING = c_uint64(0xFFFFFFFF), c_uint64(1), c_uint64(2)
-_BYTES = c_size_t(1 << 16)
+_USE_HOST_PTR = c_uint64(8)
+_LARGE, _SMALL = 1 << 18, 64
+_NO_EVENTS = (0, None, None)
 _MAX_HANDLES = 64
 
 
@@ -57,16 +60,63 @@ def describe(cl: OpenCL) -> None:
     print(json.dumps({"loader": loader, "platforms": platforms}))
 
 
-def use_after_unmap(cl: OpenCL, device_number: int) -> None:
-    device = [device for platform in cl.platforms() for device in cl.devices(platform)][device_number]
-    context = cl.create("clCreateContext", None, 1, byref(device), None, None)
-    queue = cl.create("clCreateCommandQueue", context, device, c_uint64(0))
-    buffer = cl.create("clCreateBuffer", context, _READ_WRITE, _BYTES, None)
-    mapped = cl.create("clEnqueueMapBuffer", queue, buffer, 1, _MAP_FOR_WRITING, c_size_t(0), _BYTES, 0, None, None)
-    ctypes.memset(mapped, 7, _BYTES.value)
-    cl.api.clEnqueueUnmapMemObject(queue, buffer, mapped, 0, None, None)
-    cl.api.clFinish(queue)
-    ctypes.string_at(mapped, 4)
+class Bugs:
+    """Each needs another way of watching."""
+
+    def __init__(self, cl: OpenCL, device_number: int) -> None:
+        device = [device for platform in cl.platforms() for device in cl.devices(platform)][device_number]
+        self._cl = cl
+        self._context = cl.create("clCreateContext", None, 1, byref(device), None, None)
+        self._queue = cl.create("clCreateCommandQueue", self._context, device, c_uint64(0))
+        self._buffer = cl.create("clCreateBuffer", self._context, _READ_WRITE, c_size_t(_LARGE), None)
+        self._libc = ctypes.CDLL(None)
+        self._libc.calloc.restype = c_void_p
+        self._fill(self._buffer)
+
+    def use_after_unmap(self) -> None:
+        whole = self._buffer, 1, _MAP_FOR_WRITING, c_size_t(0), c_size_t(_LARGE)
+        mapped = self._cl.create("clEnqueueMapBuffer", self._queue, *whole, *_NO_EVENTS)
+        self._cl.api.clEnqueueUnmapMemObject(self._queue, self._buffer, mapped, *_NO_EVENTS)
+        self.finish()
+        _load(mapped, 0)
+
+    def early_load(self) -> None:
+        _load(self._transfer("clEnqueueReadBuffer", _LARGE), _LARGE // 2)
+
+    def early_small_load(self) -> None:
+        _load(self._transfer("clEnqueueReadBuffer", _SMALL), 0)
+
+    def early_small_store(self) -> None:
+        ctypes.memset(self._transfer("clEnqueueWriteBuffer", _SMALL), 1, _SMALL)
+
+    def stale_load(self) -> None:
+        host = self._allocate(_LARGE)
+        self._fill(self._cl.create("clCreateBuffer", self._context, _USE_HOST_PTR, c_size_t(_LARGE), host))
+        _load(host, _LARGE // 2)
+
+    def early_free(self) -> None:
+        self._libc.free(self._transfer("clEnqueueWriteBuffer", 1 << 12))
+
+    def finish(self) -> None:
+        self._cl.api.clFinish(self._queue)
+
+    def _allocate(self, size: int) -> c_void_p:
+        return c_void_p(self._libc.calloc(c_size_t(1), c_size_t(size)))
+
+    def _fill(self, buffer: c_void_p) -> None:
+        pattern = byref(c_uint(7)), c_size_t(4)
+        self._cl.api.clEnqueueFillBuffer(self._queue, buffer, *pattern, c_size_t(0), c_size_t(_LARGE), *_NO_EVENTS)
+        self.finish()
+
+    def _transfer(self, function: str, size: int) -> c_void_p:
+        """Returns the host's side of a transfer that is still pending."""
+        host = self._allocate(size)
+        self._cl.api[function](self._queue, self._buffer, 0, c_size_t(0), c_size_t(size), host, *_NO_EVENTS)
+        return host
+
+
+def _load(memory: c_void_p, offset: int) -> int:
+    return c_uint.from_address((memory.value or 0) + offset).value
 
 
 def main() -> None:
@@ -75,7 +125,9 @@ def main() -> None:
     except OSError as error:
         sys.exit(f"no OpenCL loader ({error}); on Debian or Ubuntu, install ocl-icd-libopencl1")
     if sys.argv[1:]:
-        use_after_unmap(cl, int(sys.argv[1]))
+        bugs = Bugs(cl, int(sys.argv[1]))
+        getattr(bugs, sys.argv[2])()
+        bugs.finish()
     else:
         describe(cl)
 

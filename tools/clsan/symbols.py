@@ -6,7 +6,7 @@ import subprocess
 from collections import defaultdict
 from collections.abc import Iterator
 
-from clsan import elf, logs, sites
+from clsan import elf, logs, native, places
 from clsan.errors import UserError
 from clsan.findings import Finding, Frame, read_sides
 from clsan.merge import Merger
@@ -36,14 +36,8 @@ class Symbols:
         ]
 
     def refine(self, finding: Finding) -> Finding:
-        stacks = [[call for frame in side.stack for call in self._expand(frame)] for side in finding.sides]
-        if all(tuple(stack) == side.stack for stack, side in zip(stacks, finding.sides, strict=True)):
-            return finding
-        sides = tuple(
-            side._replace(stack=sites.with_site_moved_on(stack))
-            for stack, side in zip(stacks, finding.sides, strict=True)
-        )
-        return finding._replace(sides=sides, fingerprint=sites.fingerprint(finding.rule, sides))
+        stacks = tuple(tuple(call for frame in stack for call in self._expand(frame)) for stack in finding.stacks)
+        return finding if stacks == finding.stacks else places.with_sites(finding.with_stacks(stacks))
 
     def _expand(self, frame: Frame) -> list[Frame]:
         calls = None if frame.file else self._calls.get((frame.build_id, frame.offset))
@@ -62,9 +56,11 @@ class Symbols:
                         self._site_modules[frame.build_id] = frame.module
 
 
-def merge_with_symbols(log_paths: list[str], suppressions: Suppressions, debug_dirs: list[str]) -> Merger:
+def merge_with_symbols(
+    log_paths: list[str], suppressions: Suppressions, wrappers: list[str], debug_dirs: list[str]
+) -> Merger:
     symbols = Symbols(log_paths, debug_dirs) if debug_dirs else None
-    merger = Merger(suppressions, symbols.refine if symbols else None)
+    merger = Merger(suppressions, wrappers, symbols.refine if symbols else None)
     for path in log_paths:
         merger.add_log(path)
     merger.warnings += symbols.warnings if symbols else []
@@ -85,7 +81,7 @@ def _debug_files(debug_dirs: list[str]) -> Iterator[tuple[str, str]]:
 
 def _look_up(debug_file: str, offsets: set[int]) -> dict[int, list[Frame]]:
     """The calls at each offset, innermost first."""
-    command = ["addr2line", "--addresses", "--functions", "--inlines", "--demangle", f"--exe={debug_file}"]
+    command = ["addr2line", "--addresses", "--functions", "--inlines", f"--exe={debug_file}"]
     addresses = "".join(f"{offset:#x}\n" for offset in offsets)
     try:
         result = subprocess.run(command, input=addresses, capture_output=True, errors="replace", check=True)
@@ -98,8 +94,8 @@ def _look_up(debug_file: str, offsets: set[int]) -> dict[int, list[Frame]]:
 
 
 def _calls(answer: str) -> Iterator[Frame]:
-    for function, file, line in re.findall(r"(.*)\n(.*):(\d+|\?).*\n", answer):
-        name = "" if function == "??" else sites.function_name(function)
+    for symbol, file, line in re.findall(r"(.*)\n(.*):(\d+|\?).*\n", answer):
+        name = "" if symbol == "??" else native.ask("function_names", symbol)[0]
         if file not in ("", "??") and line not in ("?", "0"):
             yield Frame(name, os.path.normpath(file), int(line))
         elif name:

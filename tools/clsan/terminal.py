@@ -13,11 +13,11 @@ class Style:
     """Makes text printable and, if wanted, colours it."""
 
     def __init__(self, colour: bool) -> None:
-        self._colour = colour
+        self.colour = colour
 
     def __call__(self, text: str, look: str | None = None) -> str:
         text = printable(text)
-        return f"\x1b[{_CODES[look]}m{text}\x1b[0m" if self._colour and look else text
+        return f"\x1b[{_CODES[look]}m{text}\x1b[0m" if self.colour and look else text
 
 
 def style_for(descriptor: int) -> Style:

@@ -18,6 +18,7 @@ endforeach()
 
 clsan_add_test(NAME flags.suppressed COMMAND decoder_tests --gtest_filter=Decoder.Buggy SUPPRESSIONS known.supp)
 clsan_add_test(NAME flags.tolerated COMMAND decoder_tests --gtest_filter=Decoder.Buggy FAIL_ON never)
+clsan_add_test(NAME flags.commands COMMAND decoder_tests --gtest_filter=Decoder.Correct REQUIRE_COMMANDS WRAPPERS Example::*)
 clsan_add_test(NAME flags.arguments COMMAND test "a b" = "a b" ALLOW_NO_OPENCL)
 clsan_add_test(NAME flags.device COMMAND decoder_tests --gtest_filter=Decoder.Correct REQUIRE_DEVICE "no such device")
 set_tests_properties(flags.device PROPERTIES PASS_REGULAR_EXPRESSION "no device with 'no such device'")

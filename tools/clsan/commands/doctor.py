@@ -1,4 +1,4 @@
-"""clsan doctor: runs a known bug on each device, and says what works here and how to enable the rest."""
+"""clsan doctor: runs known bugs on each device, and says what works here and how to enable the rest."""
 
 import json
 import os
@@ -15,7 +15,6 @@ from clsan.suppressions import Suppressions
 from clsan.wording import counted
 
 _PROBE = [sys.executable, "-IS", os.path.join(os.path.dirname(os.path.dirname(__file__)), "probe.py")]
-_KNOWN_BUG = "use-after-unmap"
 _PATIENCE_SECONDS = 120
 _NO_DEVICE = "no OpenCL device; install your GPU's driver, or pocl-opencl-icd to run on the CPU"
 _NO_LAYERS = "this loader ignores OPENCL_LAYERS; use clsan run or LD_PRELOAD"
@@ -25,9 +24,26 @@ class ProbeError(Exception):
     pass
 
 
+class Bug(NamedTuple):
+    method: str  # in probe.py
+    rule: str
+    claim: str  # what it shows, if it is caught
+    without_watchpoints: bool = False  # which would catch it first
+
+
+_FIRST_BUG = Bug("use_after_unmap", "use-after-unmap", "a known use-after-unmap is caught")
+_OTHER_BUGS = (
+    Bug("early_load", "read-not-ready", "page guards catch a load from a pending read"),
+    Bug("stale_load", "host-ptr-stale-read", "guards on host pointers catch a stale load"),
+    Bug("early_small_load", "read-not-ready", "watchpoints catch a load from a small pending read"),
+    Bug("early_small_store", "write-source-modified", "checksums catch a store to a small pending write", True),
+    Bug("early_free", "host-memory-freed", "heap hooks catch an early free"),
+)
+
+
 class Trial(NamedTuple):
     caught: bool
-    coverage: Coverage
+    reached: bool  # the library
     failure: str
 
 
@@ -55,35 +71,40 @@ def main(_: SimpleNamespace) -> int:
 
 
 def _examine(device_number: int, library: str, given: options.Options) -> bool:
-    variables = environment.loading_variables(os.environ, library)
-    full = _try_known_bug(device_number, variables, given)
-    _verdict(full.caught, f"a known {_KNOWN_BUG} is caught", full.failure)
-    layer = _try_known_bug(device_number, {"OPENCL_LAYERS": variables["OPENCL_LAYERS"]}, given)
-    _verdict(layer.caught, "also with OPENCL_LAYERS alone", layer.failure if layer.coverage.processes else _NO_LAYERS)
-    for name in sorted(full.coverage.watching):
-        _verdict(True, name, "")
-    for name, why in sorted(full.coverage.not_watching.items()):
-        _verdict(False, name, why)
-    return full.caught
+    variables = environment.loading_variables(library)
+    first = _try(_FIRST_BUG, device_number, variables, given)
+    _verdict(first.caught, _FIRST_BUG.claim, first.failure)
+    layer = _try(_FIRST_BUG, device_number, {"OPENCL_LAYERS": variables["OPENCL_LAYERS"]}, given)
+    _verdict(layer.caught, "also with OPENCL_LAYERS alone", layer.failure if layer.reached else _NO_LAYERS)
+    for bug in _OTHER_BUGS:
+        trial = _try(bug, device_number, variables, given)
+        _verdict(trial.caught, bug.claim, trial.failure)
+    return first.caught
 
 
-def _try_known_bug(device_number: int, variables: dict[str, str], given: options.Options) -> Trial:
+def _try(bug: Bug, device_number: int, variables: dict[str, str], given: options.Options) -> Trial:
     with tempfile.TemporaryDirectory(prefix="clsan-") as log_dir:
         # The user's options count, so that the answer is about their set-up.
-        settings = [*given.settings, ("log_dir", log_dir), ("quiet", "1"), ("halt_on_error", "0")]
+        settings = [("log_dir", log_dir), ("quiet", "1"), ("halt_on_error", "0")]
+        settings += [("watchpoints", "0")] if bug.without_watchpoints else []
+        variables = variables | {"CLSAN_OPTIONS": options.read(given.text, settings).text, "CLSAN_RUN_ID": "doctor"}
         failure = ""
         try:
-            _run_probe(
-                [str(device_number)], variables | {"CLSAN_OPTIONS": options.joined(settings), "CLSAN_RUN_ID": "doctor"}
-            )
+            _run_probe([str(device_number), bug.method], variables)
         except ProbeError as error:
             failure = str(error)
-        merger = Merger(Suppressions([]))
+        merger = Merger(Suppressions([]), [])
         for path in logs.of_run(log_dir, "doctor"):
             merger.add_log(path)
-    caught = any(entry.finding.rule == _KNOWN_BUG for entry in merger.entries.values())
-    reason = "see CLSAN_OPTIONS and what is off below" if merger.coverage.processes else "no call reached the library"
-    return Trial(caught, merger.coverage, failure or reason)
+    caught = any(entry.finding.rule == bug.rule for entry in merger.entries())
+    return Trial(caught, merger.coverage.processes > 0, failure or _why_missed(merger.coverage))
+
+
+def _why_missed(coverage: Coverage) -> str:
+    if not coverage.processes:
+        return "no call reached the library"
+    reasons = list(coverage.not_watching.values()) or ["; ".join(filter(None, gap)) for gap in coverage.unwatched]
+    return "; ".join(dict.fromkeys(filter(None, reasons))) or "it went unnoticed; see CLSAN_OPTIONS"
 
 
 def _run_probe(arguments: list[str], variables: dict[str, str]) -> str:

@@ -10,7 +10,7 @@ from clsan import environment, layout, terminal
 
 
 def main(arguments: SimpleNamespace) -> int:
-    variables = environment.loading_variables(os.environ, environment.loadable_library(_lasting_link_folder()))
+    variables = environment.loading_variables(environment.loadable_library(_lasting_link_folder()))
     lines = [_assignment(name, value, arguments.format) for name, value in variables.items()]
     terminal.write(terminal.STDOUT, "\n".join(lines) + "\n")
     return 0

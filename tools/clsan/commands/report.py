@@ -15,9 +15,11 @@ from clsan.symbols import merge_with_symbols
 def main(arguments: SimpleNamespace) -> int:
     # A large merge makes millions of objects and no cycles.
     gc.set_threshold(100_000)
-    policy = read_policy(options.from_environment(), arguments.fail_on, arguments.suppressions, arguments.baseline)
+    given = options.from_environment(options.of_flags(arguments))
+    policy = read_policy(given, arguments.baseline)
     sources = Sources(arguments.source_root)
-    report = Report(merge_with_symbols(logs.find(arguments.logs), policy.suppressions, arguments.debug_dir), policy)
+    merger = merge_with_symbols(logs.find(arguments.logs), policy.suppressions, given.wrappers, arguments.debug_dir)
+    report = Report(merger, policy)
     for warning in report.warnings:
         terminal.complain(warning)
 
@@ -31,5 +33,8 @@ def main(arguments: SimpleNamespace) -> int:
         terminal.complain(f"{report.headline}; wrote {arguments.output}")
     if not report.failed and not report.coverage.saw_opencl:
         terminal.complain("no OpenCL call was seen in these logs, so nothing was checked")
+        return NOTHING_CHECKED
+    if not report.failed and arguments.require_commands and (missing := report.missing_commands()):
+        terminal.complain(missing)
         return NOTHING_CHECKED
     return report.exit_status

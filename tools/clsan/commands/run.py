@@ -1,105 +1,138 @@
 """clsan run: runs a program under the library and judges its whole process tree."""
 
 import contextlib
+import json
 import os
 import signal
 from collections.abc import Iterator
 from types import SimpleNamespace
 
-from clsan import child, environment, logs, options, terminal
-from clsan.coverage import Coverage
+from clsan import child, environment, layout, logs, options, terminal
+from clsan.environment import Launch
 from clsan.errors import UserError
-from clsan.formats import digest
+from clsan.formats import digest, text
+from clsan.inbox import Inbox
 from clsan.merge import Merger
 from clsan.report import NOTHING_CHECKED, Policy, Report, read_policy
 from clsan.sources import Sources
+
+_MAX_KNOWN = 7000  # fingerprints; a variable holds 128 KiB
 
 
 def main(arguments: SimpleNamespace) -> int:
     command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
     if not command or not command[0]:
         raise UserError("no program to run; write clsan run -- PROGRAM ARGS...")
-    given = options.from_environment()
-    policy = read_policy(given, arguments.fail_on, arguments.suppressions, arguments.baseline)
+    given = options.from_environment(options.of_flags(arguments))
+    policy = read_policy(given, arguments.baseline)
     sources = Sources()
     with contextlib.ExitStack() as cleanup:
-        if running := child.started_ahead():
-            cleanup.enter_context(_removed_afterwards(running.log_dir))
+        if ahead := child.started_ahead():
+            pid, launch = ahead
+            cleanup.enter_context(_removed_afterwards(launch.log_dir))
         else:
-            running = _start(command, arguments, given, policy, cleanup)
-        own_status = child.wait(running.pid)
-        report, unreadable = _judge(logs.of_run(running.log_dir, running.run_id), policy)
+            launch = _prepare(arguments, given, policy, cleanup)
+            pid = child.start(command, launch)
+        inbox = Inbox(launch.inbox) if launch.inbox >= 0 else None
+        own_status = child.wait(pid)
+        received = _of_this_run(inbox.close(), launch) if inbox else {}
+        report, problems = _judge(launch, received, given, policy)
+        if given.log_dir:
+            problems += _keep(received)
 
     if own_status < 0 and not given.quiet:
         terminal.complain(f"{command[0]} was killed by signal {-own_status} ({signal.strsignal(-own_status)})")
     if report.coverage.processes and not given.quiet:
-        terminal.write_stderr(digest.render(report, sources, terminal.style_for(terminal.STDERR)))
-    unmet = _unmet_requirement(report.coverage, arguments.allow_no_opencl, arguments.require_device)
-    for message in filter(None, [*report.warnings, *unreadable, unmet]):
+        style = terminal.style_for(terminal.STDERR)
+        terminal.write_stderr(text.left_to_launcher(report, sources, style) + digest.render(report, sources, style))
+    unmet = _unmet_requirement(report, arguments)
+    for message in filter(None, [*report.warnings, *problems, unmet]):
         terminal.complain(message)
 
     if own_status:
         return own_status if own_status > 0 else 128 - own_status
     if report.failed:
         return report.exit_status
-    if unreadable:
+    if problems:
         return UserError.EXIT_STATUS
     return NOTHING_CHECKED if unmet else 0
 
 
-def _start(
-    command: list[str],
-    arguments: SimpleNamespace,
-    given: options.Options,
-    policy: Policy,
-    cleanup: contextlib.ExitStack,
-) -> child.Running:
+def _prepare(
+    arguments: SimpleNamespace, given: options.Options, policy: Policy, cleanup: contextlib.ExitStack
+) -> Launch:
     token = os.urandom(8).hex()
-    # A nested run extends the outer one's id, so that the outer verdict covers it.
-    run_id = "/".join(filter(None, [os.environ.get("CLSAN_RUN_ID"), token]))
-    log_dir = arguments.log_dir or given.log_dir
-    log_dir = _writable_folder(log_dir, token) if log_dir else cleanup.enter_context(_temporary_folder(token))
+    if given.log_dir:
+        _make_writable_folder(given.log_dir, token)
     link_folder = cleanup.enter_context(_removed_afterwards(f"/tmp/clsan-library-{token}"))
-    variables = environment.inherited()
-    variables |= environment.loading_variables(variables, environment.loadable_library(link_folder))
-    variables["CLSAN_RUN_ID"] = run_id
-    variables["CLSAN_OPTIONS"] = _library_options(given, log_dir, arguments.fail_on, policy)
-    return child.Running(child.start(command, variables), run_id, log_dir)
+    launch = environment.prepare_launch(environment.loadable_library(link_folder), given.text)
+    if not given.log_dir:
+        cleanup.enter_context(_removed_afterwards(launch.log_dir))
+    if policy.baseline:
+        known = dict.fromkeys(finding.fingerprint[:16] for finding, _ in policy.baseline.findings)
+        launch.variables["CLSAN_KNOWN"] = ",".join(list(filter(str.isalnum, known))[:_MAX_KNOWN])
+    if arguments.pytest:
+        launch.variables.update(_pytest_variables(launch.log_dir, arguments.baseline))
+    return launch
 
 
-def _library_options(given: options.Options, log_dir: str, fail_on: str | None, policy: Policy) -> str:
-    settings = [(name, value) for name, value in given.settings if name != "log_dir"]
-    settings.append(("log_dir", log_dir))
-    settings += [("suppressions", path) for path in policy.suppressions.paths if path not in given.suppressions]
-    if fail_on:
-        settings.append(("fail_on", fail_on))
-    return options.joined(settings)
+def _pytest_variables(log_dir: str, baseline: str | None) -> dict[str, str]:
+    report = [layout.COMMAND, "report", *([f"--baseline={os.path.abspath(baseline)}"] if baseline else [])]
+    return {
+        "CLSAN_PYTEST": json.dumps({"log_dir": log_dir, "report_command": report}),
+        "PYTEST_PLUGINS": ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), "pytest_clsan"])),
+        "PYTHONPATH": ":".join(filter(None, [os.environ.get("PYTHONPATH"), layout.PYTEST_PLUGIN])),
+    }
 
 
-def _judge(paths: list[str], policy: Policy) -> tuple[Report, list[str]]:
+def _of_this_run(received: dict[str, bytes], launch: Launch) -> dict[str, bytes]:
+    """By the path that each would have had."""
+    ours = {name: content for name, content in received.items() if logs.belongs_to(launch.run_id, name, content)}
+    return {os.path.join(launch.log_dir, name): content for name, content in ours.items()}
+
+
+def _judge(
+    launch: Launch, received: dict[str, bytes], given: options.Options, policy: Policy
+) -> tuple[Report, list[str]]:
     """One damaged log must not cost the verdict on the others, so its error is returned."""
-    merger = Merger(policy.suppressions)
+    merger = Merger(policy.suppressions, given.wrappers)
     unreadable = []
-    for path in paths:
+    for path in sorted({*logs.of_run(launch.log_dir, launch.run_id), *received}):
         try:
-            merger.add_log(path)
+            merger.add_log(path, received.get(path))
         except UserError as error:
             unreadable.append(str(error))
     return Report(merger, policy), unreadable
 
 
-def _unmet_requirement(coverage: Coverage, allow_no_opencl: bool, device: str | None) -> str | None:
+def _keep(received: dict[str, bytes]) -> list[str]:
+    """A later `clsan report` would miss these logs in silence, so a failure to save one is returned."""
+    failures = []
+    for path, content in received.items():
+        try:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(path)
+            with open(path, "xb") as file:
+                file.write(content)
+        except OSError as error:
+            failures.append(f"cannot keep the log {path}: {error.strerror}")
+    return failures
+
+
+def _unmet_requirement(report: Report, arguments: SimpleNamespace) -> str | None:
+    coverage, device = report.coverage, arguments.require_device
     if not coverage.saw_opencl:
-        if allow_no_opencl:
+        if arguments.allow_no_opencl:
             return None
         return "no OpenCL call was seen, so nothing was checked; try clsan doctor, or pass --allow-no-opencl"
     if device is not None and not any(device.casefold() in name.casefold() for name in coverage.devices):
         used = ", ".join(sorted(coverage.devices)) or "none"
         return f"no device with '{device}' in its name was used; the program used: {used}"
-    return None
+    return report.missing_commands() if arguments.require_commands else None
 
 
-def _writable_folder(path: str, token: str) -> str:
+def _make_writable_folder(path: str, token: str) -> None:
     try:
         os.makedirs(path, exist_ok=True)
         trial = os.path.join(path, f".{token}")
@@ -108,19 +141,9 @@ def _writable_folder(path: str, token: str) -> str:
     except OSError as error:
         cause = "Not a directory" if isinstance(error, FileExistsError) else error.strerror
         raise UserError(f"cannot write to the log folder {path}: {cause}") from error
-    return os.path.abspath(path)
 
 
 # Importing tempfile and shutil would take a good part of the launcher's start-up time.
-def _temporary_folder(token: str) -> contextlib.AbstractContextManager[str]:
-    path = os.path.abspath(os.path.join(os.environ.get("TMPDIR") or "/tmp", f"clsan-{token}"))
-    try:
-        os.mkdir(path, 0o700)
-    except OSError as error:
-        raise UserError(f"cannot make the log folder {path}: {error.strerror}; set TMPDIR or --log-dir") from error
-    return _removed_afterwards(path)
-
-
 @contextlib.contextmanager
 def _removed_afterwards(folder: str) -> Iterator[str]:
     try:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from clsan import native
 from clsan.coverage import Coverage
-from clsan.findings import Finding
+from clsan.findings import Finding, Frame
 from clsan.merge import Entry
 from clsan.report import Report
 from clsan.sources import Sources
@@ -20,14 +21,15 @@ def render(report: Report, sources: Sources, style: Style) -> str:
         *_cut_short([entry_line(entry, sources, style) for entry in report.new_entries]),
         *_cut_short([fixed_line(finding, sources, style) for finding in report.fixed]),
         *_cut_short([f"  {style(line)}" for line in unused_suppressions(report, sources)]),
-        *(f"  {style(line)}" for line in hangs(report, sources)),
+        *(f"  {style(line)}" for line in incidents(report, sources)),
         *(f"  {style(line, 'faint')}" for line in [checked(report.coverage), *gaps(report.coverage)]),
     ]
     return "\n".join(lines) + "\n"
 
 
 def headline(report: Report, style: Style) -> str:
-    return f"clsan: {style(report.headline, 'error' if report.failed else 'good')}"
+    look = "error" if report.failed else "warning" if report.checked_nothing or report.crashes else "good"
+    return f"clsan: {style(report.headline, look)}"
 
 
 def entry_line(entry: Entry, sources: Sources, style: Style) -> str:
@@ -35,16 +37,19 @@ def entry_line(entry: Entry, sources: Sources, style: Style) -> str:
     details = [f"{entry.count:,} times"] if entry.count > 1 else []
     details += [sighting.test for sighting in entry.sightings if sighting.test][:1]
     suffix = f" ({', '.join(details)})" if details else ""
-    return f"  {style(finding.severity + ':', finding.severity)} {style(rule_and_site(finding, sources) + suffix)}"
+    return f"  {style(finding.severity + ':', finding.severity)} {style(rule_and_place(finding, sources) + suffix)}"
 
 
 def fixed_line(finding: Finding, sources: Sources, style: Style) -> str:
-    return f"  {style('fixed:', 'good')} {style(rule_and_site(finding, sources))}"
+    return f"  {style('fixed:', 'good')} {style(rule_and_place(finding, sources))}"
 
 
-def rule_and_site(finding: Finding, sources: Sources) -> str:
-    function = f" in {finding.site.function}" if finding.site.function else ""
-    return f"{finding.rule} at {sources.location(finding.site)}{function}"
+def rule_and_place(finding: Finding, sources: Sources) -> str:
+    def where(frame: Frame) -> str:
+        return sources.location(frame) + (f" in {frame.function}" if frame.function else "")
+
+    through = f", through {where(finding.site)}" if finding.place != finding.site else ""
+    return f"{finding.rule} at {where(finding.place)}{through}"
 
 
 def unused_suppressions(report: Report, sources: Sources) -> Iterator[str]:
@@ -55,9 +60,10 @@ def unused_suppressions(report: Report, sources: Sources) -> Iterator[str]:
             yield f"unused suppression: {sources.path(use.file)}:{use.line}: {use.pattern}{doubt}"
 
 
-def hangs(report: Report, sources: Sources) -> Iterator[str]:
-    for hang in report.hangs:
-        yield f"hang at {sources.location(hang.sides[0].site)}: {hang.message}"
+def incidents(report: Report, sources: Sources) -> Iterator[str]:
+    for kind, group in (("hang", report.hangs), ("crash", report.crashes)):
+        for incident in group:
+            yield f"{kind} at {sources.location(incident.sides[0].site)}: {incident.message}"
 
 
 def checked(coverage: Coverage) -> str:
@@ -78,12 +84,12 @@ def gaps(coverage: Coverage) -> Iterator[str]:
             f"incomplete: {counted(coverage.incomplete.total(), 'log')} with no summary; the process crashed, "
             f"was killed, called exec or still runs: {command}{others}"
         )
-    for name, why in sorted(coverage.not_watching.items()):
-        yield f"not in use: {name}" + (f": {why}" if why else "")
-    for (reason, remedy), count in sorted(coverage.unwatched.items()):
-        yield f"unwatched ({count:,}): {reason}" + (f"; {remedy}" if remedy else "")
-    if coverage.unmodelled:
-        yield f"not modelled: {', '.join(sorted(coverage.unmodelled))}"
+    yield from native.ask_json(
+        "describe_gaps",
+        not_watching=sorted(coverage.not_watching.items()),
+        unwatched=[(reason, count, remedy) for (reason, remedy), count in sorted(coverage.unwatched.items())],
+        unmodelled=sorted(coverage.unmodelled),
+    )
 
 
 def _cut_short(lines: list[str]) -> list[str]:

@@ -5,11 +5,12 @@ import hashlib
 import itertools
 import site
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 from clsan import layout, rules
 from clsan.errors import UserError
-from clsan.findings import SEVERITIES
+from clsan.findings import SEVERITIES, Frame, Side
 from clsan.formats import digest, timeline
 from clsan.report import Report
 from clsan.sources import Sources
@@ -39,7 +40,12 @@ def render(report: Report, sources: Sources) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(
-        sources=sources, counted=counted, digest=digest, lay_out=timeline.lay_out, rules=rules.all_rules()
+        sources=sources,
+        counted=counted,
+        digest=digest,
+        lay_out=timeline.lay_out,
+        rows_of=_rows_of,
+        rules=rules.all_rules(),
     )
     script = (_PAGE / "filter.js").read_text(encoding="utf-8")
     counts = Counter(entry.finding.severity for entry in report.entries)
@@ -53,3 +59,11 @@ def render(report: Report, sources: Sources) -> str:
         script=Markup(script),
         script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
     )
+
+
+def _rows_of(side: Side) -> Iterator[tuple[int, Frame, int]]:
+    """The depth and frame of each row of a stack, and how many of the test runner's frames it stands for."""
+    numbered = enumerate(side.stack_up_to_main)
+    for folds, group in itertools.groupby(numbered, key=lambda item: item[1].runner and not item[1].site):
+        rows = list(group)
+        yield from [(*rows[0], len(rows))] if folds else [(*row, 0) for row in rows]

@@ -7,7 +7,7 @@ import os
 from clsan.baseline import REPORT_FORMAT
 from clsan.coverage import Coverage
 from clsan.findings import Finding, Frame, Side
-from clsan.merge import Entry
+from clsan.merge import Entry, Incident
 from clsan.records import Record
 from clsan.report import Report
 from clsan.sources import Sources
@@ -19,12 +19,11 @@ def render(report: Report, sources: Sources) -> str:
         {
             "format": REPORT_FORMAT,
             "failed": report.failed,
+            "wrappers": report.wrappers,
             "findings": [_entry(entry, report, sources) for entry in report.entries],
             "fixed": [_finding(finding, sources) for finding in report.fixed],
-            "hangs": [
-                {"message": hang.message, "command": hang.command, **_sides(hang.sides, sources)}
-                for hang in report.hangs
-            ],
+            "hangs": [_incident(hang, sources) for hang in report.hangs],
+            "crashes": [_incident(crash, sources) for crash in report.crashes],
             "suppressions": [
                 {"file": sources.path(use.file), "line": use.line, "pattern": use.pattern, "hits": use.hits}
                 for use in report.suppressions
@@ -48,6 +47,7 @@ def checked(coverage: Coverage) -> Record:
         "processes": coverage.processes,
         "incomplete": coverage.incomplete.total(),
         "calls": coverage.calls,
+        "commands": coverage.enqueued,
         "devices": sorted(coverage.devices),
         "loaders": sorted(coverage.loaders),
         "watching": sorted(coverage.watching),
@@ -74,11 +74,16 @@ def _finding(finding: Finding, sources: Sources) -> Record:
         "rule": finding.rule,
         "severity": finding.severity,
         "fingerprint": finding.fingerprint,
+        "blame": finding.blame,
         "message": finding.message,
         "hint": finding.hint,
         "missing": finding.missing,
         **_sides(finding.sides, sources),
     }
+
+
+def _incident(incident: Incident, sources: Sources) -> Record:
+    return {"message": incident.message, "command": incident.command, **_sides(incident.sides, sources)}
 
 
 def _sides(sides: tuple[Side, ...], sources: Sources) -> Record:
@@ -94,4 +99,4 @@ def _frame(frame: Frame, sources: Sources) -> Record:
     if frame.line:
         # These change with every build, and the line says more.
         frame = frame._replace(build_id="", offset=0)
-    return {field: value for field, value in frame._asdict().items() if value}
+    return frame.as_record()

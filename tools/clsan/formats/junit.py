@@ -26,8 +26,8 @@ def render(report: Report, sources: Sources) -> str:
 
     closing = [
         report.headline,
-        *(f"fixed: {digest.rule_and_site(finding, sources)}" for finding in report.fixed),
-        *digest.hangs(report, sources),
+        *(f"fixed: {digest.rule_and_place(finding, sources)}" for finding in report.fixed),
+        *digest.incidents(report, sources),
         *text.closing_lines(report, sources),
         *report.warnings,
     ]
@@ -41,16 +41,18 @@ def render(report: Report, sources: Sources) -> str:
 def _case(entry: Entry, report: Report, sources: Sources) -> Element:
     finding = entry.finding
     # CI systems keep one case of each name, and one line can conflict with several others.
-    against = "".join(f", against {sources.location(side.site)}" for side in finding.sides[1:2])
-    name = digest.rule_and_site(finding, sources) + against
+    against = "".join(f", against {sources.location(side.place)}" for side in finding.sides[1:2])
+    name = digest.rule_and_place(finding, sources) + against
     case = Element("testcase", classname=printable(f"clsan.{finding.rule}"), name=printable(name))
-    if finding.site.file:
-        case.attrib.update(file=printable(sources.path(finding.site.file)), line=str(finding.site.line))
+    if finding.place.file:
+        case.attrib.update(file=printable(sources.path(finding.place.file)), line=str(finding.place.line))
+    if entry.known:
+        SubElement(case, "skipped", message="in the baseline")
+        return case
     if report.fails(entry):
         body = SubElement(case, "failure", type=finding.severity, message=printable(finding.message))
     else:
-        why = "in the baseline" if entry.known else f"{finding.severity}, with --fail-on {report.policy.fail_on}"
-        SubElement(case, "skipped", message=why)
+        SubElement(case, "skipped", message=f"{finding.severity}, with --fail-on {report.policy.fail_on}")
         body = SubElement(case, "system-out")
-    body.text = "\n".join(text.describe(entry, sources, Style(colour=False)))
+    body.text = text.describe(entry, sources, Style(colour=False)).rstrip()
     return case

@@ -2,46 +2,46 @@
 
 from collections.abc import Iterator
 
-from clsan.findings import Side
+from clsan import native
+from clsan.findings import Frame, Side
 from clsan.formats import digest
-from clsan.merge import Entry
+from clsan.merge import Entry, Incident
+from clsan.records import Record
 from clsan.report import Report
 from clsan.sources import Sources
 from clsan.terminal import Style
 from clsan.wording import counted
 
-_MAX_ALIGNED_FUNCTION = 40
-_MAX_CALLERS = 8  # below the site, where a test runner adds dozens
+_MAX_CRASHES_AFTER_RUN = 3
 
 
 def render(report: Report, sources: Sources, style: Style) -> str:
-    lines: list[str] = []
-    for entry in report.new_entries:
-        lines += [*describe(entry, sources, style), ""]
-    for hang in report.hangs:
-        lines += [f"clsan: {style('hang:', 'warning')} {style(hang.message)}", *_sides(hang.sides, sources, style)]
-        lines += [f"  command: {style(hang.command)}", ""]
-    lines.append(digest.headline(report, style))
-    lines += [f"  known: {style(digest.rule_and_site(entry.finding, sources))}" for entry in report.known_entries]
+    blocks = [describe(entry, sources, style) for entry in report.new_entries]
+    blocks += [_incident("hang", hang, sources, style) for hang in report.hangs]
+    blocks += [_incident("crash", crash, sources, style) for crash in report.crashes]
+    lines = [*blocks, digest.headline(report, style)]
+    lines += [f"  known: {style(digest.rule_and_place(entry.finding, sources))}" for entry in report.known_entries]
     lines += [digest.fixed_line(finding, sources, style) for finding in report.fixed]
     lines += [f"  {style(line)}" for line in closing_lines(report, sources)]
     return "\n".join(lines) + "\n"
 
 
-def describe(entry: Entry, sources: Sources, style: Style) -> Iterator[str]:
+def left_to_launcher(report: Report, sources: Sources, style: Style) -> str:
+    """What the library has not printed: crashes, and new findings that look like those of the baseline."""
+    held_back = [entry for entry in report.new_entries if not entry.printed and entry.finding.severity != "note"]
+    blocks = [describe(entry, sources, style) for entry in held_back]
+    blocks += [_incident("crash", crash, sources, style) for crash in report.crashes[:_MAX_CRASHES_AFTER_RUN]]
+    return "".join(blocks)
+
+
+def describe(entry: Entry, sources: Sources, style: Style) -> str:
     finding = entry.finding
-    title = style(f"{finding.rule}: {finding.message}", "strong")
-    yield f"clsan: {style(finding.severity + ':', finding.severity)} {title}"
-    yield from _sides(finding.sides, sources, style)
-    if finding.missing:
-        yield f"  missing: {style(finding.missing)}"
-    yield f"  seen {counted(entry.count, 'time')}:"
-    for test, command in entry.sightings:
-        yield f"    {style(f'test {test}: {command}' if test else command)}"
-    if entry.more_sightings:
-        yield "    and more"
-    fix = f"{style('fix:', 'good')} {style(finding.hint)}    " if finding.hint else ""
-    yield f"  {fix}{style(f'more: clsan explain {finding.rule}', 'faint')}"
+    remarks = [f"seen {counted(entry.count, 'time')}:"]
+    remarks += [f"  test {test}: {command}" if test else f"  {command}" for test, command in entry.sightings]
+    remarks += ["  and more"] if entry.more_sightings else []
+    words = {name: getattr(finding, name) for name in ("rule", "severity", "message", "hint", "missing")}
+    sides = _sides(finding.sides, sources)
+    return str(native.ask_json("describe_finding", **words, sides=sides, remarks=remarks, colour=style.colour))
 
 
 def closing_lines(report: Report, sources: Sources) -> Iterator[str]:
@@ -55,17 +55,16 @@ def closing_lines(report: Report, sources: Sources) -> Iterator[str]:
     yield from digest.gaps(report.coverage)
 
 
-def _sides(sides: tuple[Side, ...], sources: Sources, style: Style) -> Iterator[str]:
-    for index, side in enumerate(sides):
-        if index:
-            yield f"  {style(side.role)}:"
-        site, whole = side.site, side.stack_up_to_main
-        stack = whole[: whole.index(site) + 1 + _MAX_CALLERS] if site in whole else whole
-        width = min(max((len(frame.function) for frame in stack), default=0), _MAX_ALIGNED_FUNCTION)
-        for depth, frame in enumerate(stack):
-            line = f"#{depth:<2} {frame.function or '?':<{width}}  {sources.location(frame)}"
-            yield f"    {style(line, None if frame is site else 'faint')}"
-            for source in sources.excerpt(frame, context=0) if frame is site else []:
-                yield f"        {style(f'{source.number} |', 'faint')} {style(source.text.strip(), 'strong')}"
-        if len(stack) < len(whole):
-            yield f"    {style('and ' + counted(len(whole) - len(stack), 'more frame'), 'faint')}"
+def _incident(kind: str, incident: Incident, sources: Sources, style: Style) -> str:
+    sides = _sides(incident.sides, sources)
+    text = native.ask_json("describe_incident", kind=kind, message=incident.message, sides=sides, colour=style.colour)
+    return f"{text}  command: {style(incident.command)}\n"
+
+
+def _sides(sides: tuple[Side, ...], sources: Sources) -> list[Record]:
+    def shown(frame: Frame, side: Side) -> Record:
+        excerpt = sources.excerpt(frame, context=0) if frame is side.site or frame is side.place else []
+        path = sources.path(frame.file).encode(errors="replace").decode() if frame.file else ""
+        return frame.as_record() | {"file": path, "source": "".join(line.text.strip() for line in excerpt)}
+
+    return [{"role": side.role, "stack": [shown(frame, side) for frame in side.stack]} for side in sides]

@@ -1,5 +1,6 @@
 """Lays out a finding's operations as a picture: a row for each lane, a column for each step."""
 
+import re
 import textwrap
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ _BOX_WIDTH = 276
 _BOX_HEIGHT = 44
 _BOX_CHARACTERS = 33  # of a monospaced font
 _GAP_HEIGHT = 34
+_WAIT_FOR = "a wait for "
 
 
 class Lane(NamedTuple):
@@ -35,6 +37,7 @@ class Gap(NamedTuple):
     """The arrow for the missing wait. It runs below all lanes, so that it crosses no box."""
 
     path: str
+    label: str
     x: int
     y: int
 
@@ -67,7 +70,11 @@ def lay_out(finding: Finding) -> Timeline:
         for index, side in enumerate(sides)
     ]
     lanes_height = len(names) * _LANE_HEIGHT
-    gap = _gap(boxes[0], boxes[1], lanes_height + _GAP_HEIGHT // 2) if finding.missing and len(boxes) > 1 else None
+    gap = None
+    if finding.missing and len(boxes) > 1:
+        kind = re.search("wait|unmap|map|flush", finding.missing.lower())
+        label = f"missing {kind[0] if kind else 'wait'}"
+        gap = _gap(boxes[_start_of_gap(finding)], boxes[0], label, lanes_height + _GAP_HEIGHT // 2)
     return Timeline(
         width=_LANE_NAMES_WIDTH + len(sides) * _COLUMN_WIDTH + 16,
         height=lanes_height + (_GAP_HEIGHT if gap else 0),
@@ -78,8 +85,14 @@ def lay_out(finding: Finding) -> Timeline:
     )
 
 
-def _gap(one: Box, other: Box, y: int) -> Gap:
+def _start_of_gap(finding: Finding) -> int:
+    """The side whose command `missing` names, or else the first that the offending one conflicts with."""
+    command = finding.missing.removeprefix(_WAIT_FOR)
+    return next((index for index, side in enumerate(finding.sides) if index and side.role.endswith(command)), 1)
+
+
+def _gap(one: Box, other: Box, label: str, y: int) -> Gap:
     earlier, later = sorted([one, other])
     from_x, to_x = earlier.x + _BOX_WIDTH // 2, later.x + _BOX_WIDTH // 2
     path = f"M{from_x} {earlier.y + _BOX_HEIGHT // 2} V{y} H{to_x} V{later.y + _BOX_HEIGHT // 2 + 3}"
-    return Gap(path, (from_x + to_x) // 2, y)
+    return Gap(path, label, (from_x + to_x) // 2, y)
