@@ -92,6 +92,7 @@ std::string read_users_file(const std::string& path, std::string_view kind, std:
     problems.push_back(path + ": the " + std::string(kind) + " is larger than the limit of 16 MiB");
     return {};
   }
+  if (text->find('\n') == std::string::npos) std::ranges::replace(*text, '\r', '\n');
   if (const std::string problem = encoding_problem(*text, kind); !problem.empty()) problems.push_back(path + problem);
   if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
   return std::move(*text);

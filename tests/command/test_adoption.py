@@ -38,6 +38,7 @@ def save_baseline(*findings: dict[str, object]) -> str:
         ("*:file:decode.cpp:42", False),
         ("*:checksum  # until the rewrite", True),
         ("*:checksum#1", False),
+        ("# why\r*:checksum\r", True),
         ("\ufeff# why\r\n\r\n  use-after-unmap : function: checksum \t\r\n", True),
     ],
 )
