@@ -9,7 +9,8 @@ namespace clsan::model {
 enum class PointerUse { unclear, unused, only_loads, only_stores };
 
 // One entry per parameter of the kernel, or none if its definition is not plainly in `source`.
-// Macros from build options are out of sight. They can add parameters, so compare the count with the driver's.
+// Pointers derived from a parameter count as that parameter, also in the functions that they are passed to.
+// Macros from included files are out of sight. They can add parameters, so compare the count with the driver's.
 std::vector<PointerUse> scan_pointer_uses(std::string_view source, std::string_view kernel_name);
 
 }  // namespace clsan::model

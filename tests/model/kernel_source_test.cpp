@@ -5,6 +5,8 @@
 #include <random>
 #include <string>
 
+#include "model/build_options.h"
+
 namespace clsan::model {
 namespace {
 
@@ -54,19 +56,14 @@ TEST(KernelSource, CallsEverythingElseUnclear) {
                        "++*p;",
                        "(p[i])++;",
                        "++(p[i]);",
-                       "x = *p++;",
                        "p[0] = p[1];",
                        "q = p;",
-                       "p = q;",
-                       "p += 4; x = *p;",
                        "f(p);",
                        "q = &p[i];",
                        "q = &(p[i]);",
                        "q = (global int*)&p[i];",
                        "atomic_inc(&p[0]);",
                        "atomic_inc(p);",
-                       "((global int*)p)[0] = 1;",
-                       "*(p + 1) = 1;",
                        "p[i][j] = 1;",
                        "p->next->a = 1;",
                        "*p[i] = 1;",
@@ -78,6 +75,79 @@ TEST(KernelSource, CallsEverythingElseUnclear) {
                        "int& r = p[i];",
                        "p[i].clear();",
                        "x = p[0]\n#if A\n++\n#endif\n;"});
+}
+
+TEST(KernelSource, SeesThroughCastsAndSums) {
+  expect_all(only_loads, {"x = *(p + i);", "x = *(i * n + p);", "x = ((global int4*)p)[i];", "x = *(global int*)p;",
+                          "x = ((global T*)((global char*)p + at))->a;", "x = *(global int4*)&p[i];",
+                          "x = (p + f(a, b) - 1)[i];", "x = (c ? p : q)[i];", "x = *p++;", "x = *--p;",
+                          "p += 4; x = *p;", "p = p + n; x = p[0];", "x = vload4(0, (global int*)p + i);",
+                          "if (p && p != q) x = *p;", "async_work_group_copy(tile, p + i, n, 0);"});
+  expect_all(only_stores, {"((global int*)p)[0] = 1;", "*(p + 1) = 1;", "*p++ = 1;", "*(global int*)&p[i] = 1;",
+                           "(&p[i])->a = 1;", "*(c ? q : p) = 1;", "async_work_group_copy(p, tile, n, 0);"});
+  expect_all(unclear, {"(*(p + 1))++;", "++*(global int*)p;", "++((global int*)p)[0];", "x = (ulong)p;",
+                       "atomic_inc((global int*)p + 1);", "(p += 1)[0] = 1;", "x = p++;", "return p;"});
+}
+
+TEST(KernelSource, FollowsDerivedPointers) {
+  const std::string derive = "global T* q = (global T*) ((global char*) p + offset); ";
+  EXPECT_EQ(use_of_p(derive), Uses{unused});
+  EXPECT_EQ(use_of_p(derive + "z[i] = a * ((float) q[i]);"), Uses{only_loads});
+  EXPECT_EQ(use_of_p(derive + "q[i] = 1;"), Uses{only_stores});
+  EXPECT_EQ(use_of_p(derive + "q[i] += 1;"), Uses{unclear});
+  EXPECT_EQ(use_of_p(derive + "q[i] = p[i];"), Uses{unclear});
+  expect_all(only_loads, {"global T *q = &p[i], *r = q + 1; x = *r;", "global T* q; if (c) q = p; x = *q;",
+                          "for (global T* q = p; q < p + n; ++q) x += *q;", "global const T* q = p; unknown(q);",
+                          "{ global T* q = p; x = *q; } { global T* q = p + 1; x = *q; }"});
+  expect_all(only_stores, {"global T* q = c ? p : r; *q = 1;", "T* q = 0; for (;;) { if (q) *q = 1; q = p; }",
+                           "global T *q = p, *r = q; q = r; r[0] = 1;"});
+}
+
+TEST(KernelSource, LosesNoStoreThroughAPointerThatEscapes) {
+  expect_all(unclear, {"global T* q = p; unknown(q);", "global T* q = p; s.member = q;", "global T* q; s.q = p;",
+                       "global T* q = p; global T** r = &q;", "global T* all[] = {p, q};", "global T* all[] = {q, p};",
+                       "global T* q; r = q = p;", "global T* q; (q = p)[0] = 1;", "global T* q; *q = p;",
+                       "global T* const q = p; unknown(q);", "{ const T* q; } { T* q = p; unknown(q); }"});
+  expect_all(unclear, {"global T* q = p; CLEAR;"}, "#define CLEAR q[0] = 0");
+  expect_all(unclear, {"global T* q = p; FOR_ALL *q = 0;"}, "#define FOR_ALL for (;;)");
+}
+
+TEST(KernelSource, FollowsPointersIntoFunctions) {
+  const std::string functions = R"(
+    T get(global T* from, int i) { return from[i]; }
+    void put(int i, global T* to) { to[i] = 1; }
+    void move(global T* to, global T* from) { put(get(from, 0), to + 1); }
+    void look(global const T* at) { unknown(at); }
+    global T* row(global T* all) { return all + 4; }
+    void again(global T* a) { x = *a; again(a + 1); })";
+  expect_all(only_loads, {"x = get(p, 1);", "move(q, &p[i]);", "look(p);", "again(p);"}, functions);
+  expect_all(only_stores, {"put(0, p);", "move(p + f(a, b), q);"}, functions);
+  expect_all(unclear, {"move(p, p);", "row(p)[0] = 1;", "put(p, q);", "get(q, 1, p);"}, functions);
+}
+
+TEST(KernelSource, SeesMacrosFromBuildOptions) {
+  EXPECT_EQ(macros_defined_by("-w -DA -D B=2  -DC=\"x + y\" -I include -D"),
+            "#define A 1\n#define B 2\n#define C x + y\n");
+  expect_all(unclear, {"OUTPUT[0] = p[0];"}, macros_defined_by("-DOUTPUT=p"));
+  expect_all(unclear, {"x = min(p[0], 1);"}, macros_defined_by("'-Dmin(a,b)=(a = b)'"));
+  expect_all(only_loads, {"OUTPUT[0] = p[0];"}, macros_defined_by("-DOUTPUT=q"));
+}
+
+TEST(KernelSource, CopesWithLongChains) {
+  constexpr int kLength = 20000;
+  std::string pointers = "T* q0 = p;";
+  std::string functions = "void f0(T* a) { *a = 1; }";
+  std::string sum = "x = p";
+  for (int i = 1; i <= kLength; ++i) {
+    const std::string number = std::to_string(i);
+    const std::string previous = std::to_string(i - 1);
+    pointers.append("T* q").append(number).append(" = q").append(previous).append(" + 1;");
+    functions.append("void f").append(number).append("(T* a) { f").append(previous).append("(a); }");
+    sum += " + p";
+  }
+  EXPECT_EQ(use_of_p(pointers + "*q" + std::to_string(kLength) + " = 1;"), Uses{only_stores});
+  EXPECT_EQ(use_of_p("f" + std::to_string(kLength) + "(p);", functions), Uses{only_stores});
+  EXPECT_EQ(use_of_p(sum.substr(0, kLength) + ";"), Uses{unclear});
 }
 
 TEST(KernelSource, SkipsCommentsStringsAndMembers) {
@@ -138,9 +208,10 @@ TEST(KernelSource, CopesWithDeepNesting) {
 }
 
 TEST(KernelSource, NoNonsenseHidesAStore) {
-  const std::vector<std::string> pieces{"p",      "(",   ")",  "[",  "]",  "*",  "&",   "->",         ".",
-                                        ",",      "=",   ";",  "x",  "\"", "'",  "\n#", "\xff",       "vload4",
-                                        "struct", "{ }", "//", "\\", "1",  "()", "[]",  "\n#define ", "typedef"};
+  const std::vector<std::string> pieces{
+      "p", "(",    ")",        "[",  "]",   "*",    "&",      "->",     ".",   ",",          "=",
+      ";", "x",    "\"",       "'",  "\n#", "\xff", "vload4", "struct", "{ }", "+",          "?",
+      ":", "(T*)", "; T* x =", "++", "//",  "\\",   "1",      "()",     "[]",  "\n#define ", "typedef"};
   std::mt19937 random(1);
   for (int round = 0; round < 20000; ++round) {
     std::string body = "p[0] = 1;";
