@@ -8,12 +8,24 @@ namespace {
 using model::ImageLayout;
 using std::size_t;
 
+// From extensions that older headers lack.
+constexpr cl_channel_type kUnormInt10x6 = 0x10E1;
+constexpr cl_channel_type kUnormInt2And101010 = 0x10E5;
+constexpr cl_channel_type kUnsignedInt10x6 = 0x10E6;
+constexpr cl_channel_type kUnsignedInt12x4 = 0x10E7;
+constexpr cl_channel_type kUnsignedInt14x2 = 0x10E8;
+constexpr cl_channel_type kUnormInt12x4 = 0x10E9;
+constexpr cl_channel_type kUnormInt14x2 = 0x10EA;
+
+// Zero if it is not certain. The specification counts the ignored channel of CL_Rx, CL_RGx, CL_RGBx and CL_sRGBx, but
+// the conformance tests do not, so a driver may do either.
 size_t pixel_size(const cl_image_format& format) {
   size_t channel = 0;
   switch (format.image_channel_data_type) {
     case CL_UNORM_SHORT_565:
     case CL_UNORM_SHORT_555: return 2;
     case CL_UNORM_INT_101010:
+    case kUnormInt2And101010:
     case CL_UNORM_INT_101010_2: return 4;
     case CL_SNORM_INT8:
     case CL_UNORM_INT8:
@@ -23,6 +35,12 @@ size_t pixel_size(const cl_image_format& format) {
     case CL_UNORM_INT16:
     case CL_SIGNED_INT16:
     case CL_UNSIGNED_INT16:
+    case kUnormInt10x6:
+    case kUnormInt12x4:
+    case kUnormInt14x2:
+    case kUnsignedInt10x6:
+    case kUnsignedInt12x4:
+    case kUnsignedInt14x2:
     case CL_HALF_FLOAT: channel = 2; break;
     case CL_SIGNED_INT32:
     case CL_UNSIGNED_INT32:
@@ -37,6 +55,8 @@ size_t pixel_size(const cl_image_format& format) {
     case CL_DEPTH: return channel;
     case CL_RG:
     case CL_RA: return 2 * channel;
+    case CL_RGB:
+    case CL_sRGB: return 3 * channel;
     case CL_RGBA:
     case CL_BGRA:
     case CL_ARGB:
