@@ -12,6 +12,15 @@ std::string call_of(const Origin& origin) {
   return origin.queue ? fmt::format("{} (queue {})", origin.call, origin.queue) : origin.call;
 }
 
+std::string route_of(const Access& access) {
+  if (!access.argument) return "";
+  const auto& [kernel, index, name, why_written] = *access.argument;
+  std::string route = index ? fmt::format("argument {}", *index) : "declared with clSetKernelExecInfo";
+  if (!name.empty()) route += fmt::format(" '{}'", name);
+  if (why_written && likely(access.writes)) route += fmt::format(", {}", why_written);
+  return fmt::format(" (kernel '{}', {})", kernel, route);
+}
+
 }  // namespace
 
 Verdict::Verdict(const Rule& rule, const Origin& origin, std::string message)
@@ -77,8 +86,8 @@ std::string action(const Access& access) {
                      : access.writes == Certainty::guessed ? "may write"
                      : access.reads == Certainty::certain  ? "reads"
                                                            : "uses";
-  return fmt::format("{} {} {}", access.command->origin.call, verb,
-                     access.object ? access.object->name : "host memory");
+  return fmt::format("{} {} {}{}", access.command->origin.call, verb,
+                     access.object ? access.object->name : "host memory", route_of(access));
 }
 
 }  // namespace clsan::rules

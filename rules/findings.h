@@ -73,7 +73,8 @@ std::string amount(std::size_t bytes);
 // "load from", "store to", "access to", or "fwrite: load from"
 std::string action(const Touch& touch);
 
-// "clEnqueueReadBuffer reads buffer 2", "clEnqueueNDRangeKernel may write image 1"
+// "clEnqueueReadBuffer reads buffer 2", or
+// "clEnqueueNDRangeKernel may write buffer 1 (kernel 'scale', argument 0 'out', which its source stores to)"
 std::string action(const Access& access);
 
 // The first of the touched bytes in `range`, counted from its start.

@@ -12,10 +12,15 @@ namespace {
 using model::Certainty;
 using std::size_t;
 
+struct Argument {
+  model::ObjectPtr object;
+  const void* svm_pointer = nullptr;
+};
+
 struct Kernel {
   std::uint32_t references = 1;
   std::shared_ptr<const Signature> signature;
-  std::vector<model::ObjectPtr> arguments;
+  std::vector<Argument> arguments;
   std::vector<model::ObjectPtr> reachable_svm;
 };
 
@@ -34,7 +39,7 @@ cl_kernel note_kernel(cl_kernel handle, cl_program program) {
   if (!handle) return nullptr;
   const auto signature = signature_of(handle, program);
   checker().transact([&](Findings&) {
-    kernels()[handle] = {1, signature, std::vector<model::ObjectPtr>(signature->parameters.size())};
+    kernels()[handle] = {1, signature, std::vector<Argument>(signature->parameters.size())};
   });
   return handle;
 }
@@ -74,21 +79,11 @@ cl_int release(cl_kernel handle) {
   return driver().clReleaseKernel(handle);
 }
 
-cl_int get_argument_info(cl_kernel handle, cl_uint index, cl_kernel_arg_info name, size_t size, void* value,
-                         size_t* size_ret) {
-  bool hidden = false;
-  checker().transact([&](Findings&) {
-    const Kernel* kernel = find_kernel(handle);
-    hidden = kernel && kernel->signature->hides_argument_info && index < kernel->arguments.size();
-  });
-  return hidden ? CL_KERNEL_ARG_INFO_NOT_AVAILABLE
-                : driver().clGetKernelArgInfo(handle, index, name, size, value, size_ret);
-}
-
 // A kernel's arguments are set by one thread at a time, so the slot stays valid while the driver is asked.
 template <class Find, class Forward>
-cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward forward) {
-  model::ObjectPtr previous;
+cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward forward,
+                         const void* svm_pointer = nullptr) {
+  Argument previous;
   model::ObjectPtr object;
   bool stale = false;
   {
@@ -97,7 +92,7 @@ cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward for
     if (kernel && index < kernel->arguments.size()) {
       object = find(kernel->signature->parameters[index]);
       stale = object && object->dangling();
-      previous = std::exchange(kernel->arguments[index], object);
+      previous = std::exchange(kernel->arguments[index], {object, svm_pointer});
     }
   }
   if (stale) {
@@ -140,8 +135,8 @@ cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void* pointer) {
     plain_memory &= !block;
     return block;
   };
-  const cl_int result =
-      set_argument_with(handle, index, find, [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); });
+  const cl_int result = set_argument_with(
+      handle, index, find, [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); }, pointer);
   if (result == CL_SUCCESS && plain_memory) lose_track("clSetKernelArgSVMPointer with memory not from clSVMAlloc");
   return result;
 }
@@ -235,9 +230,16 @@ cl_int launch_native(cl_command_queue queue, void (*function)(void*), void* argu
   return result;
 }
 
-void describe_argument(Request& request, const model::ObjectPtr& object, Certainty reads, Certainty writes) {
-  if (object->dangling()) return rules::check_handle(*object, object->name, request.command.origin, request.out);
+// Null if the object is stale or its bytes are not judged.
+model::Access* describe_argument(Request& request, const model::ObjectPtr& object, Certainty reads, Certainty writes) {
+  if (object->dangling()) {
+    rules::check_handle(*object, object->name, request.command.origin, request.out);
+    return nullptr;
+  }
+  auto& accesses = request.command.accesses;
+  const size_t before = accesses.size();
   request.whole(object, object->kernels_read ? reads : Certainty::no, object->kernels_write ? writes : Certainty::no);
+  return accesses.size() > before ? &accesses.back() : nullptr;
 }
 
 }  // namespace
@@ -246,14 +248,21 @@ void describe_launch(Request& request, cl_kernel handle) {
   const Kernel* kernel = find_kernel(handle);
   if (!kernel) return;
   request.command.accesses.reserve(
-      std::ranges::count_if(kernel->arguments, [](const auto& object) { return object != nullptr; }));
+      std::ranges::count_if(kernel->arguments, [](const Argument& argument) { return argument.object != nullptr; }));
   for (size_t index = 0; index < kernel->arguments.size(); ++index) {
     const Parameter& parameter = kernel->signature->parameters[index];
-    if (const model::ObjectPtr& object = kernel->arguments[index])
-      describe_argument(request, object, parameter.reads, parameter.writes);
+    const auto& [object, svm_pointer] = kernel->arguments[index];
+    model::Access* access = object ? describe_argument(request, object, parameter.reads, parameter.writes) : nullptr;
+    if (!access) continue;
+    access->argument = {kernel->signature, &parameter.description};
+    if (svm_pointer) access->aim = Range::of(svm_pointer, 1) - object->storage->host;
   }
-  for (const model::ObjectPtr& block : kernel->reachable_svm)
-    describe_argument(request, block, Certainty::unknown, Certainty::unknown);
+  for (const model::ObjectPtr& block : kernel->reachable_svm) {
+    model::Access* access = describe_argument(request, block, Certainty::unknown, Certainty::unknown);
+    if (!access) continue;
+    access->argument = {kernel->signature, &kernel->signature->declared_svm};
+    access->aim = Range{};
+  }
 }
 
 void intercept_kernels(cl_icd_dispatch& table) {
@@ -262,7 +271,6 @@ void intercept_kernels(cl_icd_dispatch& table) {
   table.clCloneKernel = clone;
   table.clRetainKernel = retain;
   table.clReleaseKernel = release;
-  table.clGetKernelArgInfo = get_argument_info;
   table.clSetKernelArg = set_argument;
   table.clSetKernelArgSVMPointer = set_svm_argument;
   table.clSetKernelExecInfo = set_exec_info;

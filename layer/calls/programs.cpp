@@ -7,6 +7,7 @@
 #include "layer/checker/checker.h"
 #include "layer/command/hangs.h"
 #include "layer/driver/queries.h"
+#include "model/build_options.h"
 #include "model/kernel_source.h"
 
 namespace clsan::layer {
@@ -23,6 +24,7 @@ struct Program {
   Traits traits;
   std::shared_ptr<const std::string> source;
   bool option_added = false;
+  std::string definitions;  // the macros of its build options, as source text
   std::map<std::string, std::shared_ptr<const Signature>> signatures;
 };
 
@@ -35,7 +37,8 @@ model::Handles<Program>& programs() {
 Program state_of(cl_program handle) {
   const Checker::Lock lock(checker());
   const auto program = programs().find(handle);
-  return program ? Program{0, program->traits, program->source, program->option_added} : Program{};
+  return program ? Program{0, program->traits, program->source, program->option_added, program->definitions}
+                 : Program{};
 }
 
 cl_program note_program(cl_program handle, cl_context context, std::shared_ptr<const std::string> source,
@@ -81,67 +84,85 @@ cl_int release(cl_program handle) {
   return driver().clReleaseProgram(handle);
 }
 
-// The callback is the program's code, although the build call is still running. A driver calls it at most once.
-struct BuildCallback {
+// Of a build or of the program's end. It is the program's code, even while that call is still running. A driver calls
+// it at most once.
+struct Callback {
   Notify notify;
   void* data;
 
   static Notify function(Notify notify) { return notify ? run : nullptr; }
-  static void* argument(Notify notify, void* data) { return notify ? new BuildCallback{notify, data} : data; }
+  static void* argument(Notify notify, void* data) { return notify ? new Callback{notify, data} : data; }
 
   static void run(cl_program program, void* erased) {
-    const std::unique_ptr<BuildCallback> callback(static_cast<BuildCallback*>(erased));
+    const std::unique_ptr<Callback> callback(static_cast<Callback*>(erased));
     const InCallback in_callback(nullptr);
     callback->notify(program, callback->data);
   }
 };
 
-// Asks for argument information where the driver would otherwise keep it back.
-std::optional<std::string> options_with_argument_info(cl_program handle, const char* options) {
+cl_int set_release_callback(cl_program program, Notify notify, void* data) {
+  void* const argument = Callback::argument(notify, data);
+  const cl_int result = driver().clSetProgramReleaseCallback(program, Callback::function(notify), argument);
+  if (result != CL_SUCCESS && notify) delete static_cast<Callback*>(argument);
+  return result;
+}
+
+bool lacks_argument_info(const Traits& traits, const char* options) {
+  if (!traits.has_argument_info || traits.always_has_argument_info) return false;
+  return options ? std::string_view(options).find(kArgumentInfo) == std::string_view::npos : !traits.is_pocl;
+}
+
+std::string with_argument_info(const char* options) {
+  return options && *options ? fmt::format("{} {}", kArgumentInfo, options) : std::string(kArgumentInfo);
+}
+
+// Returns other options if the driver would keep argument information back with these.
+std::optional<std::string> note_build(cl_program handle, const char* options) {
   const Program known = state_of(handle);
-  const bool has_it = known.traits.always_has_argument_info || (known.traits.is_pocl && !options) ||
-                      (options && std::string_view(options).find(kArgumentInfo) != std::string_view::npos);
-  const bool add = !has_it && known.traits.has_argument_info && (known.source || known.traits.is_pocl);
+  const bool add = lacks_argument_info(known.traits, options) && (known.source || known.traits.is_pocl);
+  std::string definitions = model::macros_defined_by(options ? options : "");
   checker().transact([&](Findings&) {
     const auto program = programs().find(handle);
     if (!program) return;
     program->option_added = add;
+    program->definitions = std::move(definitions);
     program->signatures.clear();
   });
-  if (!add) return std::nullopt;
-  return options && *options ? fmt::format("{} {}", kArgumentInfo, options) : std::string(kArgumentInfo);
+  return add ? std::optional(with_argument_info(options)) : std::nullopt;
 }
 
 cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options, Notify notify,
              void* data) {
   if (!notify) check_may_block();
-  const auto extended = options_with_argument_info(program, options);
+  const auto extended = note_build(program, options);
   return driver().clBuildProgram(program, count, devices, extended ? extended->c_str() : options,
-                                 BuildCallback::function(notify), BuildCallback::argument(notify, data));
+                                 Callback::function(notify), Callback::argument(notify, data));
 }
 
 cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                cl_uint header_count, const cl_program* headers, const char** names, Notify notify, void* data) {
   if (!notify) check_may_block();
-  const auto extended = options_with_argument_info(program, options);
+  const auto extended = note_build(program, options);
   return driver().clCompileProgram(program, count, devices, extended ? extended->c_str() : options, header_count,
-                                   headers, names, BuildCallback::function(notify),
-                                   BuildCallback::argument(notify, data));
+                                   headers, names, Callback::function(notify), Callback::argument(notify, data));
 }
 
 cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, const char* options,
                 cl_uint input_count, const cl_program* inputs, Notify notify, void* data, cl_int* status) {
   if (!notify) check_may_block();
+  Traits traits;
+  checker().transact([&](Findings&) { traits = checker().traits_of(context); });
+  // PoCL goes by the options of the link alone. A callback could see the added one before the program is known here.
+  const bool add = traits.is_pocl && !notify && lacks_argument_info(traits, options);
   cl_program made =
-      driver().clLinkProgram(context, count, devices, options, input_count, inputs, BuildCallback::function(notify),
-                             BuildCallback::argument(notify, data), status);
+      driver().clLinkProgram(context, count, devices, add ? with_argument_info(options).c_str() : options, input_count,
+                             inputs, Callback::function(notify), Callback::argument(notify, data), status);
   auto source = std::make_shared<std::string>();
-  bool option_added = false;
+  bool option_added = add;
   for (cl_uint index = 0; made && index < input_count; ++index) {
     const Program input = state_of(inputs[index]);
-    if (input.source) source->append(*input.source).append("\n");
-    // PoCL goes by the options of the link alone.
-    option_added |= input.option_added && !input.traits.is_pocl;
+    if (input.source) source->append(input.definitions).append(*input.source).append("\n");
+    option_added |= input.option_added && !traits.is_pocl;
   }
   return note_program(made, context, source, option_added);
 }
@@ -161,6 +182,10 @@ cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_
   return CL_SUCCESS;
 }
 
+Parameter written(Certainty reads, Certainty writes, const char* why) {
+  return {Parameter::Kind::memory, reads, writes, {.why_written = why}};
+}
+
 Parameter describe_parameter(cl_kernel kernel, cl_uint index, PointerUse use) {
   const auto info = driver().clGetKernelArgInfo;
   const auto space = query<cl_kernel_arg_address_qualifier>(info, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
@@ -169,8 +194,10 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index, PointerUse use) {
   const auto type = query<cl_kernel_arg_type_qualifier>(info, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
   constexpr auto kMemory = Parameter::Kind::memory;
   if (access == CL_KERNEL_ARG_ACCESS_READ_ONLY) return {kMemory, Certainty::certain, Certainty::no};
-  if (access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY) return {kMemory, Certainty::no, Certainty::certain};
-  if (access == CL_KERNEL_ARG_ACCESS_READ_WRITE) return {kMemory, Certainty::guessed, Certainty::guessed};
+  if (access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
+    return written(Certainty::no, Certainty::certain, "which is write_only");
+  if (access == CL_KERNEL_ARG_ACCESS_READ_WRITE)
+    return written(Certainty::guessed, Certainty::guessed, "which is read_write");
   if (*space != CL_KERNEL_ARG_ADDRESS_GLOBAL && *space != CL_KERNEL_ARG_ADDRESS_CONSTANT)
     return {Parameter::Kind::value};
   if (use == PointerUse::unused) return {kMemory, Certainty::unknown, Certainty::unknown};
@@ -179,8 +206,8 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index, PointerUse use) {
   }
   // The text is only evidence, so what it denies stays unknown.
   if (use == PointerUse::only_loads) return {kMemory, Certainty::guessed, Certainty::unknown};
-  if (use == PointerUse::only_stores) return {kMemory, Certainty::no, Certainty::guessed};
-  return {kMemory, Certainty::guessed, type ? Certainty::guessed : Certainty::unknown};
+  if (use == PointerUse::only_stores) return written(Certainty::no, Certainty::guessed, "which its source stores to");
+  return written(Certainty::guessed, type ? Certainty::guessed : Certainty::unknown, "which is not const");
 }
 
 }  // namespace
@@ -195,14 +222,18 @@ std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handl
   const Program known = state_of(handle);
   const cl_uint count = query<cl_uint>(driver().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS).value_or(0);
   std::vector<PointerUse> uses =
-      known.source ? model::scan_pointer_uses(*known.source, name) : std::vector<PointerUse>();
+      known.source ? model::scan_pointer_uses(known.definitions + *known.source, name) : std::vector<PointerUse>();
   if (uses.size() != count) uses.assign(count, PointerUse::unclear);
 
   auto signature = std::make_shared<Signature>();
-  signature->hides_argument_info = known.option_added;
-  signature->parameters.resize(count);
-  for (cl_uint index = 0; known.traits.has_argument_info && index < count; ++index) {
-    signature->parameters[index] = describe_parameter(kernel, index, uses[index]);
+  signature->declared_svm.kernel = name;
+  for (cl_uint index = 0; index < count; ++index) {
+    Parameter& parameter = signature->parameters.emplace_back(
+        known.traits.has_argument_info ? describe_parameter(kernel, index, uses[index]) : Parameter{});
+    parameter.description.kernel = name;
+    parameter.description.index = index;
+    if (parameter.kind == Parameter::Kind::memory)
+      parameter.description.name = query_text(driver().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
   }
   const Checker::Lock lock(checker());
   if (const auto program = programs().find(handle)) program->signatures[name] = signature;
@@ -217,6 +248,7 @@ void intercept_programs(cl_icd_dispatch& table) {
   table.clCreateProgramWithIL = create_without_source<&Table::clCreateProgramWithIL>;
   table.clRetainProgram = retain;
   table.clReleaseProgram = release;
+  table.clSetProgramReleaseCallback = set_release_callback;
   table.clBuildProgram = build;
   table.clCompileProgram = compile;
   table.clLinkProgram = link;

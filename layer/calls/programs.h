@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "layer/driver/opencl.h"
-#include "model/origin.h"
+#include "model/access.h"
 
 namespace clsan::layer {
 
@@ -15,11 +15,12 @@ struct Parameter {
   Kind kind = Kind::unknown;
   model::Certainty reads = model::Certainty::unknown;
   model::Certainty writes = model::Certainty::unknown;
+  model::KernelArgument description;
 };
 
 struct Signature {
   std::vector<Parameter> parameters;
-  bool hides_argument_info = false;  // clsan asked for it and the program did not
+  model::KernelArgument declared_svm;
 };
 
 // For a kernel that the driver has just made of `program`.

@@ -44,11 +44,13 @@ std::shared_ptr<T> check_use(const model::Handles<T>& handles, const void* handl
   return nullptr;
 }
 
-// A query has handed the program a handle that something else keeps alive.
+// A query has handed the program a handle that something else keeps alive. Nothing says for how long, so this loan
+// has a bit of its own, apart from those that are counted.
 template <class T>
 void lend(const model::Handles<T>& handles, const void* handle) {
+  constexpr std::uint32_t kForGood = 1U << 31;
   const Checker::Lock lock(checker());
-  if (const auto object = handles.find(handle); object && object->references == 0) object->loans = 1;
+  if (const auto object = handles.find(handle); object && object->references == 0) object->loans |= kForGood;
 }
 
 }  // namespace clsan::layer

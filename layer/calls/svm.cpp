@@ -162,12 +162,16 @@ cl_int unmap(cl_command_queue queue, void* pointer, cl_uint count, const cl_even
 cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** pointers, const size_t* sizes,
                cl_mem_migration_flags flags, cl_uint count, const cl_event* waits, cl_event* done) {
   const std::vector listed(pointers, pointers + (pointers ? pointer_count : 0));
+  const std::vector lengths(sizes, sizes + (sizes ? listed.size() : 0));
   return Enqueue(queue, {count, waits, done}, Enqueue::Kind::migration)
       .run(
           [&](Request& request) {
-            for (const void* pointer : listed) {
+            for (size_t index = 0; index < listed.size(); ++index) {
+              const void* const pointer = listed[index];
               const model::ObjectPtr block = request.model.svm_at(address_of(pointer));
               if (block) request.whole(block, model::Certainty::unknown, model::Certainty::no);
+              if (block && sizes && lengths[index] != 0)
+                request.command.accesses.back().aim = Range::of(pointer, lengths[index]) - block->storage->host;
               if (!block)
                 rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
             }

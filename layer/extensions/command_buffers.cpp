@@ -20,6 +20,7 @@ using Properties = const cl_properties*;
 struct CommandBuffer {
   std::uint32_t references = 1;
   std::vector<cl_command_queue> queues;
+  std::vector<std::shared_ptr<model::Queue>> kept_alive;  // the driver holds a reference to each of `queues`
   model::Order order;
   std::map<cl_command_queue, model::Lane> lanes;
   std::map<SyncPoint, model::NodePtr> sync_points;
@@ -27,8 +28,11 @@ struct CommandBuffer {
   std::map<const model::Storage*, model::AccessLog> logs;
   std::optional<std::pair<const model::Access*, const model::Access*>> race;
 
-  // Completing unlinks the commands, whose chain would otherwise be destroyed by recursion.
-  ~CommandBuffer() { order.complete(model::Nodes(commands.begin(), commands.end())); }
+  ~CommandBuffer() {
+    // Completing unlinks the commands, whose chain would otherwise be destroyed by recursion.
+    order.complete(model::Nodes(commands.begin(), commands.end()));
+    for (const auto& queue : kept_alive) --queue->loans;
+  }
 };
 
 // Under the checker's lock.
@@ -54,6 +58,7 @@ Handle create(Create real, cl_uint count, const cl_command_queue* queues, Proper
     for (cl_command_queue handle : listed) {
       const auto queue = checker().model.queues.find(handle);
       buffer.lanes[handle] = {static_cast<std::uint32_t>(buffer.lanes.size() + 1), !queue || queue->lane.in_order};
+      if (queue) ++buffer.kept_alive.emplace_back(queue)->loans;
     }
   });
   return made;
@@ -149,7 +154,7 @@ void describe_whole(Request& request, const CommandBuffer& buffer) {
       // Copies and fills keep their objects alive; a kernel's arguments are the program's to keep.
       if (command->kind == Command::Kind::kernel)
         rules::check_handle(*access.object, access.object->name, request.command.origin, request.out);
-      request.command.accesses.push_back({access.object, access.bytes, access.reads, access.writes, access.exact});
+      request.command.accesses.emplace_back(access).logged = false;
     }
   }
   if (buffer.race)

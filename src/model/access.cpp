@@ -1,12 +1,34 @@
 #include "model/access.h"
 
-#include "model/command.h"
+#include "model/objects.h"
 
 namespace clsan::model {
+namespace {
 
-bool conflict(const Access& a, const Access& b) {
-  return (likely(a.writes) || likely(b.writes)) && a.bytes.overlaps(b.bytes);
+bool is_map(const Access& access) { return access.object && access.command->maps_or_unmaps(); }
+
+// Fine-grained SVM is always shared, so mapping it moves no data.
+bool is_idle(const Access& access) { return is_map(access) && access.object->storage->kind >= Storage::Kind::fine_svm; }
+
+bool meet(const Access& a, const Access& b) {
+  if (!a.bytes.overlaps(b.bytes) || is_idle(a) || is_idle(b)) return false;
+  if (a.aim && b.aim) return a.aim->overlaps(*b.aim);
+  if (!a.aim && !b.aim) return true;
+  const Access& kernel = a.aim ? a : b;
+  const Access& other = a.aim ? b : a;
+  // A coarse-grained block counts as mapped as a whole.
+  return is_map(other) || other.bytes.covers(kernel.bytes) || other.bytes.overlaps(Footprint(*kernel.aim));
 }
+
+// Whatever meets `old` meets `later` too.
+bool stands_for(const Access& later, const Access& old) {
+  if (!later.bytes.covers(old.bytes)) return false;
+  return is_idle(old) || (!is_idle(later) && (!later.aim || later.aim == old.aim));
+}
+
+}  // namespace
+
+bool conflict(const Access& a, const Access& b) { return (likely(a.writes) || likely(b.writes)) && meet(a, b); }
 
 bool conflict_is_certain(const Access& a, const Access& b) {
   const bool certain_write = a.writes == Certainty::certain || b.writes == Certainty::certain;
@@ -21,7 +43,7 @@ void AccessLog::record(Access& access) {
   if (access.bytes.empty()) return;
   constexpr std::size_t kTidyLimit = 4;
   const auto superseded = [&](const Access* old) {
-    return old->command != access.command && access.bytes.covers(old->bytes) &&
+    return old->command != access.command && stands_for(access, *old) &&
            Order::happens_before(*old->command, *access.command);
   };
   const auto tidy = [&](const RangeIndex<Access*>& index) {

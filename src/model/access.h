@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "base/footprint.h"
 #include "base/range_index.h"
@@ -11,6 +12,14 @@ namespace clsan::model {
 
 struct Command;
 struct MemObject;
+
+// How a kernel reaches some memory, for the wording of findings.
+struct KernelArgument {
+  std::string kernel;
+  std::optional<std::uint32_t> index;  // none for SVM that is only declared with clSetKernelExecInfo
+  std::string name;                    // empty if the driver does not say
+  const char* why_written = nullptr;
+};
 
 // What one command does to some bytes: of an object's storage or, with no object, of the host's address space.
 struct Access {
@@ -22,6 +31,11 @@ struct Access {
   bool logged = false;
   Command* command = nullptr;
   RangeIndex<Access*>::Position position;
+  std::shared_ptr<const KernelArgument> argument;
+
+  // A kernel can reach all of an SVM block, but programs share blocks out in parts. So it is presumed to touch only
+  // this: the byte that its pointer names, or none if the block is merely declared. A migration names its own part.
+  std::optional<Range> aim;
 
   // Whether any one of `bytes` is written: a kernel that surely writes some may still leave that one alone.
   Certainty writes_each_byte() const { return exact ? writes : std::min(writes, Certainty::guessed); }

@@ -32,9 +32,12 @@ void print_build(const Device& cl, cl_program program) {
   const cl_int status = clGetProgramBuildInfo(program, cl.device, CL_PROGRAM_BUILD_OPTIONS, size, options, nullptr);
   std::printf("options: status %d, size %zu, '%s'\n", status, size, options);
   cl_kernel kernel = clCreateKernel(program, "run", nullptr);
-  char name[16] = {};
-  const cl_int named = clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof name, name, nullptr);
-  std::printf("first argument: status %d, '%s'\n", named, name);
+  // Unasked, a driver is free to give the name or not.
+  if (std::strstr(options, "-cl-kernel-arg-info")) {
+    char name[16] = {};
+    const cl_int named = clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof name, name, nullptr);
+    std::printf("first argument: status %d, '%s'\n", named, name);
+  }
   PRINT_NUMBER(clGetKernelInfo, kernel, CL_KERNEL_REFERENCE_COUNT);
   PRINT_NUMBER(clGetProgramInfo, program, CL_PROGRAM_REFERENCE_COUNT);
 }

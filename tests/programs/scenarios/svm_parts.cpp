@@ -1,0 +1,139 @@
+// One SVM block that the program shares out in parts.
+#include <initializer_list>
+
+#include "support/scenario.h"
+
+namespace {
+
+constexpr cl_svm_mem_flags kFine = CL_MEM_SVM_FINE_GRAIN_BUFFER;
+
+int* ones(const Device& cl, cl_svm_mem_flags flags = 0) {
+  int* block = cl.svm(flags);
+  cl.start_svm_fill(block, 1);
+  cl.finish();
+  return block;
+}
+
+void increment_half(const Device& cl, int* start, cl_command_queue on = nullptr) {
+  cl.launch(cl.svm_kernel(Kernel::increment, start), {.on = on, .bytes = kHalf});
+}
+
+cl_kernel declaring(const Device& cl, int* start, const int* declared) {
+  cl_kernel kernel = cl.svm_kernel(Kernel::increment, start);
+  CHECK_CL(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof declared, &declared));
+  return kernel;
+}
+
+void start_migration(cl_command_queue on, const void* start, size_t bytes) {
+  CHECK_CL(clEnqueueSVMMigrateMem(on, 1, &start, &bytes, 0, NO_EVENTS));
+}
+
+}  // namespace
+
+SCENARIO(kernels_share_out_a_block) {
+  cl_command_queue other = cl.new_queue();
+  for (int* block : {ones(cl), ones(cl, kFine)}) {
+    increment_half(cl, block);
+    increment_half(cl, block + kMiddle, other);
+    cl.finish(other);
+    CHECK(cl.svm_holds(block, 2));
+  }
+}
+
+SCENARIO(kernels_race_on_one_part) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl, kFine);
+  increment_half(cl, block + kMiddle);
+  increment_half(cl, block + kMiddle, other);  // warning: command-race
+  cl.finish(other);
+}
+
+SCENARIO(kernel_on_another_part_hides_no_race) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  increment_half(cl, block);
+  increment_half(cl, block + kMiddle);
+  increment_half(cl, block, other);  // warning: command-race
+  cl.finish(other);
+}
+
+SCENARIO(fill_beside_a_kernels_part) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  increment_half(cl, block);
+  cl.start_svm_fill(block + kMiddle, 2, {.on = other, .bytes = kHalf});
+  cl.finish(other);
+  CHECK(cl.svm_holds(block, 2));
+}
+
+SCENARIO(fill_of_a_kernels_part) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  increment_half(cl, block + kMiddle);
+  cl.start_svm_fill(block + kMiddle, 2, {.on = other, .bytes = kHalf});  // warning: command-race
+  cl.finish(other);
+}
+
+SCENARIO(kernels_declare_the_block_that_they_share_out) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  cl.launch(declaring(cl, block, block), {.bytes = kHalf});
+  cl.launch(declaring(cl, block + kMiddle, block), {.on = other, .bytes = kHalf});
+  cl.finish(other);
+  CHECK(cl.svm_holds(block, 2));
+}
+
+SCENARIO(fill_of_a_whole_declared_block) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  cl.launch(declaring(cl, ones(cl), block));
+  cl.start_svm_fill(block, 2, {.on = other});  // warning: command-race, says "declared with clSetKernelExecInfo"
+  cl.finish(other);
+}
+
+SCENARIO(migration_beside_a_kernels_part) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  increment_half(cl, block);
+  start_migration(other, block + kMiddle, kHalf);
+  cl.finish(other);
+  increment_half(cl, block + kMiddle);
+  CHECK(cl.svm_holds(block, 2));
+}
+
+SCENARIO(migration_of_a_kernels_part) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  increment_half(cl, block + kMiddle);
+  start_migration(other, block + kMiddle, kHalf);  // warning: command-race
+  cl.finish(other);
+}
+
+SCENARIO(fine_block_mapped_while_a_kernel_has_a_part) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl, kFine);
+  increment_half(cl, block, other);
+  cl.svm_map(block, CL_MAP_WRITE);
+  set_all(block + kMiddle, 2, kMiddle);
+  cl.start_svm_unmap(block);
+  cl.finish(other);
+  CHECK(cl.svm_holds(block, 2));
+}
+
+SCENARIO(map_of_a_fine_block_hides_no_race) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl, kFine);
+  increment_half(cl, block);
+  cl.svm_map(block, CL_MAP_WRITE, {}, CL_FALSE);
+  cl.start_svm_unmap(block);
+  increment_half(cl, block, other);  // warning: command-race
+  cl.finish(other);
+}
+
+SCENARIO(coarse_block_mapped_while_a_kernel_has_a_part) {
+  cl_command_queue other = cl.new_queue();
+  int* block = ones(cl);
+  increment_half(cl, block, other);
+  cl.svm_map(block + kMiddle, CL_MAP_READ, {.bytes = kHalf});  // warning: command-race
+  cl.finish(other);
+}
