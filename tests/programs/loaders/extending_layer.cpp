@@ -1,11 +1,12 @@
-// A layer that gives any driver semaphores, revision 0.9.5 of command buffers and a few vendor functions, built from
-// core calls. It does just what the scenarios need.
+// A layer that gives any driver semaphores, revision 0.9.5 of command buffers, a few vendor functions and the
+// callbacks that drivers leave out, built from core calls. It does just what the scenarios need.
 #include <CL/cl_layer.h>
 
 #include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "support/opencl.h"
@@ -124,6 +125,31 @@ cl_mem create_nv_buffer(cl_context context, cl_mem_flags flags, cl_bitfield, siz
   return driver->clCreateBuffer(context, flags, bytes, host, error);
 }
 
+std::function<void()> on_next_program_release;
+std::function<void()> on_refused_buffer;
+
+cl_int set_program_release_callback(cl_program program, void (*notify)(cl_program, void*), void* data) {
+  on_next_program_release = [=] { notify(program, data); };
+  return CL_SUCCESS;
+}
+
+cl_int release_program(cl_program program) {
+  if (const auto notify = std::exchange(on_next_program_release, nullptr)) notify();
+  return driver->clReleaseProgram(program);
+}
+
+cl_context create_context(const cl_context_properties* properties, cl_uint count, const cl_device_id* devices,
+                          void (*notify)(const char*, const void*, size_t, void*), void* data, cl_int* status) {
+  if (notify) on_refused_buffer = [=] { notify("no buffer", nullptr, 0, data); };
+  return driver->clCreateContext(properties, count, devices, nullptr, nullptr, status);
+}
+
+cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* host, cl_int* status) {
+  cl_mem made = driver->clCreateBuffer(context, flags, size, host, status);
+  if (!made && on_refused_buffer) on_refused_buffer();
+  return made;
+}
+
 template <typename Function>
 void* address(Function* function) {
   return reinterpret_cast<void*>(function);
@@ -165,6 +191,10 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_
   driver = target;
   table.clGetDeviceInfo = get_device_info;
   table.clGetExtensionFunctionAddressForPlatform = find_extension_function;
+  table.clSetProgramReleaseCallback = set_program_release_callback;
+  table.clReleaseProgram = release_program;
+  table.clCreateContext = create_context;
+  table.clCreateBuffer = create_buffer;
   *own_entries = std::min<cl_uint>(entries, sizeof table / sizeof(void*));
   *own = &table;
   return CL_SUCCESS;
