@@ -1,12 +1,16 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_library(listed_skips OBJECT listed_skips.cpp)
+target_compile_definitions(listed_skips PRIVATE SKIP_LIST="${CMAKE_CURRENT_SOURCE_DIR}/skips.txt")
+target_link_libraries(listed_skips PRIVATE GTest::gtest)
+
 # Tests that need no driver. They also run under the compiler's sanitizers.
 add_custom_target(unit_tests)
 function(add_unit_tests name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
-  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} listed_skips GTest::gmock GTest::gtest_main)
   add_dependencies(unit_tests ${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 endfunction()

@@ -24,5 +24,5 @@ def run(request: pytest.FixtureRequest, tmp_path: Path) -> Runner:
     driver = request.config.getoption("driver")
     description = DRIVERS[driver].get("OCL_ICD_VENDORS")
     if description and not Path(description).exists():
-        pytest.skip(f"{driver} is not installed")
+        pytest.fail(f"{driver} is not installed: there is no {description}", pytrace=False)
     return Runner(driver, tmp_path)

@@ -1,9 +1,11 @@
 """Each scenario gives the findings that its comments expect, and no others."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 from harness import paths
+from harness.crashes import Culprit, culprit_of
 from harness.expectations import check_findings
 from harness.outcome import Outcome
 from harness.runner import FINDINGS_STATUS, Runner, Way
@@ -13,8 +15,10 @@ EXTENDED = {"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"}
 OLD_KERNEL = {"LD_PRELOAD": paths.PROGRAMS / "libold_kernel.so"}
 
 
-def variants(driver: str) -> Iterator:
+def variants(driver: str, bare: bool) -> Iterator:
     for scenario in SCENARIOS.values():
+        if bare and not scenario.is_correct:
+            continue
         if "driven" in scenario.tags or ("pocl_only" in scenario.tags and driver != "pocl"):
             continue
         name = f"{scenario.source.stem}.{scenario.name}"
@@ -34,14 +38,13 @@ def variants(driver: str) -> Iterator:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    metafunc.parametrize("scenario, memory, variables", list(variants(metafunc.config.getoption("driver"))))
+    option = metafunc.config.getoption
+    metafunc.parametrize("scenario, memory, variables", list(variants(option("driver"), option("bare"))))
 
 
 def check_ending(scenario: Scenario, outcome: Outcome) -> None:
     if scenario.fatal_signal:
         assert outcome.status == -scenario.fatal_signal
-    elif "may_crash" in scenario.tags and outcome.status < 0:
-        return
     elif "no_summary" in scenario.tags:
         assert outcome.status in ((0, FINDINGS_STATUS) if outcome.findings else (0,))
     else:
@@ -50,15 +53,27 @@ def check_ending(scenario: Scenario, outcome: Outcome) -> None:
         assert len(outcome.of_type("summary")) == len(outcome.of_type("start"))
 
 
-def test_scenario(run: Runner, pytestconfig: pytest.Config, scenario: Scenario, memory: str, variables: dict) -> None:
+def check_crash(run: Runner, command: tuple, variables: dict, stack_file: Path) -> None:
+    """A wrong program may crash in the driver, or by itself if it does so without clsan too."""
+    stack = stack_file.read_text() if stack_file.exists() else ""
+    culprit = culprit_of(stack, command[0])
+    assert culprit is not Culprit.CLSAN, f"a crash inside clsan:\n{stack}"
+    if culprit is not Culprit.DRIVER:
+        bare = run(*command, way=Way.BARE, variables=variables)
+        assert bare.status < 0, f"a crash in {culprit.value} that only happens under clsan:\n{stack}"
+
+
+def test_scenario(
+    run: Runner, pytestconfig: pytest.Config, tmp_path: Path, scenario: Scenario, memory: str, variables: dict
+) -> None:
     command = (*scenario.command, memory)
     if pytestconfig.getoption("bare"):
-        if not scenario.is_correct:
-            pytest.skip("a wrong program may do anything")
         check_ending(scenario, run(*command, way=Way.BARE, variables=variables))
         return
 
-    outcome = run(*command, variables=variables)
+    stack_file = tmp_path / "crash-stack"
+    may_crash = "may_crash" in scenario.tags
+    outcome = run(*command, variables=variables | ({"CRASH_STACK": stack_file} if may_crash else {}))
     if "watchpoints" in scenario.tags and not outcome.mechanism("watchpoints")["in_use"]:
         pytest.skip("no watchpoints")
     if "same_output" in scenario.tags:
@@ -66,6 +81,8 @@ def test_scenario(run: Runner, pytestconfig: pytest.Config, scenario: Scenario, 
         if bare.status != 0:
             pytest.skip("the driver does not survive this")
         assert outcome.stdout.splitlines() == bare.stdout.splitlines()
-    if "any_findings" not in scenario.tags:
-        check_findings(outcome, scenario.expectations)
-    check_ending(scenario, outcome)
+    check_findings(outcome, scenario.expectations)
+    if may_crash and outcome.status < 0:
+        check_crash(run, command, variables, stack_file)
+    else:
+        check_ending(scenario, outcome)

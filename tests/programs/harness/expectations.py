@@ -10,7 +10,8 @@ from harness.outcome import Outcome, Record, passes_through, stacks_of
 
 _SEVERITY = "(?:error|warning|note)"
 _MARK = re.compile(
-    rf"(?://|#) (?:in (?P<scenario>\w+), )?(?P<maybe>maybe )?(?P<severities>{_SEVERITY}(?: or {_SEVERITY})*): "
+    rf"(?://|#) (?:in (?P<scenario>\w+), )?(?P<below>below, )?(?P<maybe>maybe )?"
+    rf"(?P<severities>{_SEVERITY}(?: or {_SEVERITY})*): "
     r'(?P<rules>[a-z-]+(?: or [a-z-]+)*)(?:, says "(?P<text>[^"]*)")?$'
 )
 
@@ -42,7 +43,7 @@ def read_expectations(source: Path) -> list[Expectation]:
     return [
         Expectation(
             source,
-            number,
+            number + 1 if mark["below"] else number,
             tuple(mark["severities"].split(" or ")),
             tuple(mark["rules"].split(" or ")),
             mark["text"] or "",

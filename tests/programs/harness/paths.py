@@ -8,6 +8,8 @@ RULES = SOURCES.parent.parent / "docs" / "rules"
 
 BUILD = Path(os.environ.get("CLSAN_BUILD_DIR", SOURCES.parent.parent / "build")).resolve()
 PROGRAMS = BUILD / "tests" / "programs"
+FAKE_DRIVER = BUILD / "tests" / "fake_driver" / "fake.icd"
+INTEL_PREFIX = Path(os.environ.get("CLSAN_INTEL_PREFIX", BUILD / "intel")).resolve()
 
 PREFIX = Path(os.environ.get("CLSAN_PREFIX", BUILD)).resolve()
 COMMAND = PREFIX / "bin" / "clsan"

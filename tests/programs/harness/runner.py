@@ -24,6 +24,11 @@ HUNG_AFTER_S = 60
 DRIVERS = {
     "pocl": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"},
     "rusticl": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/rusticl.icd", "RUSTICL_ENABLE": "llvmpipe"},
+    "intel": {
+        "OCL_ICD_VENDORS": str(paths.INTEL_PREFIX / "etc/OpenCL/vendors/intel-ocl-cpu.icd"),
+        "LD_LIBRARY_PATH": str(paths.INTEL_PREFIX / "lib"),
+    },
+    "fake": {"OCL_ICD_VENDORS": str(paths.FAKE_DRIVER)},
     "environment": {},
 }
 _NOT_INHERITED = ("LD_PRELOAD", "OPENCL_LAYERS", "CLSAN_OPTIONS", "CLSAN_RUN_ID")
@@ -94,6 +99,7 @@ class Runner:
         logs.mkdir(parents=True)
         added = DRIVERS[self.driver] | {name: str(value) for name, value in (variables or {}).items()}
         arguments = [str(part) for part in command]
+        options = _joined("self_check=1", options)
         if way is Way.LAUNCHER:
             arguments = [str(paths.COMMAND), "run", "--log-dir", str(logs), "--", *arguments]
             added["CLSAN_OPTIONS"] = options

@@ -21,7 +21,6 @@ _TAGS = {
     *_DEATHS,
     "also_extended",
     "also_old_kernel",
-    "any_findings",
     "driven",
     "extended",
     "may_crash",

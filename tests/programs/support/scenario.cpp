@@ -1,5 +1,7 @@
 #include "support/scenario.h"
 
+#include "support/crash_witness.h"
+
 namespace {
 
 const Scenario* last_scenario = nullptr;
@@ -25,6 +27,7 @@ Scenario::Scenario(const char* name, void (*body)()) : name(name), alone(body), 
 void use(int value) { last_used = value; }
 
 int main(int argc, char** argv) {
+  CrashWitness::install();
   alignas(int) char stack[4 * kBytes];
   choose_host_memory(argc > 2 ? argv[2] : "heap", stack, sizeof stack);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
