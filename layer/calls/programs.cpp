@@ -1,6 +1,7 @@
 // Programs, as far as they tell what their kernels may write.
 #include "layer/calls/programs.h"
 
+#include <algorithm>
 #include <map>
 
 #include "layer/calls/intercepts.h"
@@ -210,6 +211,17 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index, PointerUse use) {
   return written(Certainty::guessed, type ? Certainty::guessed : Certainty::unknown, "which is not const");
 }
 
+// With no source, the lack of const is all there is to go by. It says nothing of a kernel that has several pointers and
+// marks none as an input, like those that PyOpenCL loads from its cache of binaries.
+void doubt_unmarked_pointers(std::vector<Parameter>& parameters) {
+  const auto is_guessed = [](const Parameter& parameter) { return parameter.writes == Certainty::guessed; };
+  const auto is_input = [](const Parameter& parameter) { return parameter.writes == Certainty::no; };
+  if (std::ranges::count_if(parameters, is_guessed) < 2 || std::ranges::any_of(parameters, is_input)) return;
+  for (Parameter& parameter : parameters) {
+    if (is_guessed(parameter)) parameter.writes = Certainty::unknown;
+  }
+}
+
 }  // namespace
 
 std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handle) {
@@ -235,6 +247,7 @@ std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handl
     if (parameter.kind == Parameter::Kind::memory)
       parameter.description.name = query_text(driver().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
   }
+  if (!known.source || known.source->empty()) doubt_unmarked_pointers(signature->parameters);
   const Checker::Lock lock(checker());
   if (const auto program = programs().find(handle)) program->signatures[name] = signature;
   return signature;

@@ -30,6 +30,16 @@ cl_program linked(const Device& cl, const char* source, const char* compile_opti
   return clLinkProgram(cl.context, 1, &cl.device, link_options, 1, &unit, nullptr, nullptr, nullptr);
 }
 
+cl_program reloaded(const Device& cl, cl_program original) {
+  size_t size = 0;
+  CHECK_CL(clGetProgramInfo(original, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr));
+  const auto* binary = static_cast<unsigned char*>(std::malloc(size));
+  CHECK_CL(clGetProgramInfo(original, CL_PROGRAM_BINARIES, sizeof binary, &binary, nullptr));
+  cl_program program = clCreateProgramWithBinary(cl.context, 1, &cl.device, &size, &binary, nullptr, nullptr);
+  CHECK_CL(clBuildProgram(program, 1, &cl.device, "", nullptr, nullptr));
+  return program;
+}
+
 cl_kernel kernel_of(cl_program program, cl_mem in, cl_mem out) {
   cl_kernel kernel = clCreateKernel(program, "run", nullptr);
   CHECK_CL(clSetKernelArg(kernel, 0, sizeof in, &in));
@@ -87,6 +97,13 @@ SCENARIO(output_of_a_linked_kernel_races) {
 
 SCENARIO(output_of_a_kernel_linked_without_options_races) {
   const Launched launch(cl, linked(cl, kThroughOffsets, nullptr, nullptr));
+  cl.read(launch.out, heap_ints(0), launch.elsewhere);  // warning: command-race
+}
+
+SCENARIO(unmarked_input_of_a_binary_is_shared) { share_the_input(cl, reloaded(cl, built(cl, kThroughOffsets))); }
+
+SCENARIO(output_of_a_binary_with_a_const_input_races, pocl_only) {
+  const Launched launch(cl, reloaded(cl, cl.build(Kernel::twice)));
   cl.read(launch.out, heap_ints(0), launch.elsewhere);  // warning: command-race
 }
 
