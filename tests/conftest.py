@@ -1,4 +1,4 @@
-"""Turns a skip that skips.txt does not list into a failure, and skips the tests that it says a driver gets wrong."""
+"""Turns a skip that skips.txt does not list into a failure, and skips the tests that it says a driver cannot run."""
 
 from collections.abc import Generator
 from fnmatch import fnmatchcase
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 LIST = Path(__file__).with_name("skips.txt")
-DRIVER_FAULT = "driver fault: "
+NOT_RUN = "not run: "
 ENTRIES = [
     [column.strip() for column in line.split("|")]
     for line in LIST.read_text().splitlines()
@@ -37,7 +37,7 @@ def refuse_skip(report: pytest.TestReport | pytest.CollectReport, allowed: list[
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     for reason in listed_reasons(item):
-        if reason.startswith(DRIVER_FAULT):
+        if reason.startswith(NOT_RUN):
             pytest.skip(reason)
 
 

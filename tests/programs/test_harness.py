@@ -55,7 +55,7 @@ def test_culprit_of_a_real_crash(run: Runner, tmp_path: Path) -> None:
 )
 def test_only_listed_skips_pass(tmp_path: Path, test: str, passes: bool) -> None:
     shutil.copy(paths.SOURCES.parent / "conftest.py", tmp_path)
-    (tmp_path / "skips.txt").write_text("* | *::test_listed | no such thing\npocl | *::test_broken | driver fault: x\n")
+    (tmp_path / "skips.txt").write_text("* | *::test_listed | no such thing\npocl | *::test_broken | not run: x\n")
     (tmp_path / "test_it.py").write_text(f"import pytest\ndef test_fine(): pass\n{test}\n")
     result = subprocess.run([sys.executable, "-B", "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode == 0) == passes, result.stdout

@@ -53,7 +53,9 @@ SCENARIO(launch_with_released_argument, may_crash) {
   cl.sub_buffer(buffer, 0, kPage);
   cl_kernel increment = cl.kernel(Kernel::increment, buffer);
   CHECK_CL(clReleaseMemObject(buffer));
-  cl.launch(increment);  // error: released-object-use
+  const size_t items = 16;
+  // Intel's runtime refuses it, and others do not.
+  clEnqueueNDRangeKernel(cl.queue, increment, 1, nullptr, &items, &items, NO_EVENTS);  // error: released-object-use
 }
 
 SCENARIO(released_event_in_wait_list, may_crash) {
