@@ -17,6 +17,7 @@ add_unit_tests(model_tests SOURCES model/kernel_source_test.cpp model/model_test
 add_unit_tests(watch_tests SOURCES watch/faults_test.cpp watch/memory_test.cpp watch/tables_test.cpp
   LIBRARIES clsan_watch)
 add_subdirectory(report)
+add_subdirectory(fake_driver)
 
 if(NOT CLSAN_SANITIZE)
   add_subdirectory(programs)

@@ -40,9 +40,10 @@ target_link_libraries(program_support PUBLIC OpenCL::OpenCL Threads::Threads)
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.cpp)
 add_test_program(EXECUTABLE scenarios support/scenario.cpp ${scenario_sources} LINK program_support)
 
-add_test_program(EXECUTABLE random_programs generator/main.cpp generator/random_program.cpp generator/schedule.cpp
-                 LINK program_support)
-target_compile_options(random_programs PRIVATE -Og)
+file(GLOB generator_sources CONFIGURE_DEPENDS generator/*.cpp)
+add_test_program(EXECUTABLE random_programs ${generator_sources} LINK OpenCL::OpenCL Threads::Threads)
+target_compile_options(random_programs PRIVATE -O1)
+add_dependencies(test_programs fake_icd)
 
 add_library(counted_calls OBJECT loaders/counted_calls.cpp)
 add_test_program(EXECUTABLE linked loaders/linked.cpp LINK counted_calls OpenCL::OpenCL)

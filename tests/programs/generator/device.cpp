@@ -1,0 +1,68 @@
+#include "generator/device.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+namespace {
+
+constexpr cl_uint kNvidia = 0x10de;
+
+// tests/fake_driver/kernel_code.h has the same in C++.
+const char* source = R"(
+kernel void add_to_bytes(global uchar* bytes, uint start, uint count, uint amount) {
+  for (uint i = get_global_id(0); i < count; i += get_global_size(0)) bytes[start + i] += amount;
+}
+kernel void xor_bytes(global const uchar* from, global uchar* to, uint from_start, uint to_start, uint count) {
+  for (uint i = get_global_id(0); i < count; i += get_global_size(0)) to[to_start + i] ^= from[from_start + i];
+})";
+
+cl_device_id gpu_or_any_device() {
+  cl_uint count = 0;
+  CHECK_CL(clGetPlatformIDs(0, nullptr, &count));
+  std::vector<cl_platform_id> platforms(count);
+  CHECK_CL(clGetPlatformIDs(count, platforms.data(), nullptr));
+  for (const cl_device_type type : std::initializer_list<cl_device_type>{CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_ALL}) {
+    for (cl_platform_id platform : platforms) {
+      cl_device_id device = nullptr;
+      if (clGetDeviceIDs(platform, type, 1, &device, nullptr) == CL_SUCCESS) return device;
+    }
+  }
+  report::fail("there is no OpenCL device");
+}
+
+template <typename T>
+T info(cl_device_id device, cl_device_info name) {
+  T value{};
+  CHECK_CL(clGetDeviceInfo(device, name, sizeof value, &value, nullptr));
+  return value;
+}
+
+}  // namespace
+
+Device::Device(Features unwanted) : missing(unwanted), id(gpu_or_any_device()) {
+  name = info<std::array<char, 1024>>(id, CL_DEVICE_NAME).data();
+  // No less than the common drivers ask for, so that a seed is the same program on each.
+  sub_buffer_alignment = std::max<size_t>(512, info<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
+  const auto needs = [&](Feature feature, bool present) {
+    if (!present) missing.set(static_cast<size_t>(feature));
+  };
+  // NVIDIA's driver can take the source of a write before an earlier read into that memory has landed.
+  needs(Feature::chained_writes, info<cl_uint>(id, CL_DEVICE_VENDOR_ID) != kNvidia);
+  needs(Feature::images, info<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT));
+  needs(Feature::native_kernels, info<cl_bitfield>(id, CL_DEVICE_EXECUTION_CAPABILITIES) & CL_EXEC_NATIVE_KERNEL);
+  needs(Feature::out_of_order,
+        info<cl_bitfield>(id, CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+
+  cl_int status = CL_SUCCESS;
+  context = clCreateContext(nullptr, 1, &id, nullptr, nullptr, &status);
+  report::check(status, "clCreateContext");
+  program = clCreateProgramWithSource(context, 1, &source, nullptr, &status);
+  report::check(status, "clCreateProgramWithSource");
+  CHECK_CL(clBuildProgram(program, 0, nullptr, "", nullptr, nullptr));
+}
+
+Device::~Device() {
+  clReleaseProgram(program);
+  clReleaseContext(context);
+}

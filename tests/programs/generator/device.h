@@ -1,0 +1,49 @@
+// The device that all programs of a process share, and what they may use of it.
+#pragma once
+
+#include <CL/cl.h>
+
+#include <bitset>
+#include <string>
+#include <string_view>
+
+#include "generator/report.h"
+
+#define CHECK_CL(call) report::check(call, #call)
+
+enum class Feature {
+  callbacks,
+  chained_writes,  // whose source an earlier command has yet to fill
+  host_pointers,
+  images,
+  native_kernels,
+  out_of_order,
+  polling,
+  rects,
+  several_maps,
+  sub_buffers,
+  threads,
+  user_events,
+};
+inline constexpr std::string_view kFeatureNames[] = {
+    "callbacks", "chained-writes", "host-pointers", "images",      "native-kernels", "out-of-order",
+    "polling",   "rects",          "several-maps",  "sub-buffers", "threads",        "user-events"};
+using Features = std::bitset<std::size(kFeatureNames)>;
+
+struct Device {
+  // The kernels run as one group of this size, so that a driver compiles each of them once.
+  static constexpr size_t kWorkItems = 64;
+
+  explicit Device(Features unwanted);
+  Device(const Device&) = delete;
+  ~Device();
+
+  bool has(Feature feature) const { return !missing[static_cast<size_t>(feature)]; }
+
+  Features missing;
+  std::string name;
+  size_t sub_buffer_alignment;
+  cl_device_id id;
+  cl_context context;
+  cl_program program;
+};
