@@ -1,14 +1,14 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# Tests that need no driver. They also run under the compiler's sanitizers.
+# Tests that need no real driver. They also run under the compiler's sanitizers.
 add_custom_target(unit_tests)
 function(add_unit_tests name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   add_dependencies(unit_tests ${name})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
 add_unit_tests(base_tests SOURCES base/footprint_test.cpp base/range_index_test.cpp LIBRARIES clsan_base)
@@ -18,6 +18,7 @@ add_unit_tests(watch_tests SOURCES watch/faults_test.cpp watch/memory_test.cpp w
   LIBRARIES clsan_watch)
 add_subdirectory(report)
 add_subdirectory(fake_driver)
+add_subdirectory(layer)
 
 if(NOT CLSAN_SANITIZE)
   add_subdirectory(programs)

@@ -1,6 +1,7 @@
 // An OpenCL driver that takes the liberties which the specification allows, and fails when it is told to.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -10,14 +11,15 @@ namespace fake {
 
 // When a command starts, once all that it follows has ended.
 enum class Pace {
-  random,  // at once, or after a flush and a short delay
+  random,  // at once, or within the delay after its flush
   eager,   // at once, flushed or not
-  lazy,    // when a waiting or polling thread needs it, or long after its flush
+  lazy,    // when a waiting or polling thread needs it, or else the whole delay after its flush
 };
 
 struct Settings {
   std::uint64_t seed = 0;
   Pace pace = Pace::random;
+  std::chrono::microseconds delay{400};
   bool cpu = false;           // works in host pointers, and maps its own memory
   bool early_writes = false;  // a blocking write returns as soon as its source may be reused
   cl_uint vendor_id = 0xfa4e;

@@ -17,8 +17,6 @@ using Events = std::vector<Event>;
 using Lock = std::unique_lock<std::mutex>;
 
 constexpr int kWorkers = 2;
-constexpr std::size_t kLongestRandomDelayUs = 400;
-constexpr std::chrono::milliseconds kLazyDelay(200);
 
 void run_commands();
 void run_callbacks();
@@ -53,9 +51,9 @@ void submit(const Event& command) {
   if (command->status != CL_QUEUED) return;
   command->status = CL_SUBMITTED;
   command->due = Clock::now();
-  const Pace pace = settings().pace;
-  if (pace == Pace::lazy) command->due += kLazyDelay;
-  if (pace == Pace::random && roll(2)) command->due += std::chrono::microseconds(roll(kLongestRandomDelayUs));
+  const Settings now = settings();
+  if (now.pace == Pace::lazy) command->due += now.delay;
+  if (now.pace == Pace::random && roll(2)) command->due += std::chrono::microseconds(roll(now.delay.count() + 1));
 }
 
 // Only this queue: a program that waits across queues must flush both.

@@ -48,6 +48,7 @@ struct Script {
   std::mutex mutex;
   Settings settings{.seed = number_from("FAKE_CL_SEED", 0),
                     .pace = static_cast<Pace>(choice_from("FAKE_CL_PACE", {"random", "eager", "lazy"})),
+                    .delay = std::chrono::microseconds(number_from("FAKE_CL_DELAY_US", Settings().delay.count())),
                     .cpu = choice_from("FAKE_CL_DEVICE", {"gpu", "cpu"}) == 1,
                     .early_writes = choice_from("FAKE_CL_EARLY_WRITES", {"0", "1"}) == 1,
                     .vendor_id = static_cast<cl_uint>(number_from("FAKE_CL_VENDOR_ID", Settings().vendor_id))};

@@ -1,18 +1,27 @@
-"""Random correct programs are left alone, and are caught once a wait that they need is removed."""
+"""Random correct programs are left alone, and a removed wait is reported exactly when it made a bug."""
+
+import re
 
 import pytest
 from harness import paths
 from harness.expectations import lines_ending_with
-from harness.outcome import passes_through
+from harness.outcome import Outcome, passes_through
 from harness.runner import Runner, Way
 
 PROGRAM = paths.PROGRAMS / "random_programs"
-SOURCE = paths.SOURCES / "generator" / "random_program.cpp"
-CORRECT_PER_BATCH = 40
-WRONG_PER_BATCH = 8
-# Not every program has an access whose wait can be removed.
-TRIES = 20
-MOST_MISSED = 0.15
+EARLY_ACCESSES = paths.SOURCES / "generator" / "removed_waits.cpp"
+SEEDS_PER_BATCH = 40
+REMOVALS_PER_BATCH = 10
+
+# The lengths of these lists share no factor, so that a long run meets every combination.
+WAYS = [(Way.PRELOAD, ""), (Way.LAYER, ""), (Way.PRELOAD, "watchpoints=0:max_guards=3")]
+FAKE_DEVICES = [
+    {"FAKE_CL_DEVICE": "gpu"},
+    {"FAKE_CL_DEVICE": "cpu", "FAKE_CL_EARLY_WRITES": "1"},
+    {"FAKE_CL_DEVICE": "gpu", "FAKE_CL_EARLY_WRITES": "1", "FAKE_CL_VENDOR_ID": "0x10de"},
+    {"FAKE_CL_DEVICE": "cpu"},
+]
+FAKE_PACES = ["random", "lazy", "random", "eager", "lazy"]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -20,31 +29,64 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("batch", range(metafunc.config.getoption("random_batches")))
 
 
-def test_correct_programs_give_the_same_bytes(run: Runner, batch: int) -> None:
-    command = (PROGRAM, "correct", batch * CORRECT_PER_BATCH, CORRECT_PER_BATCH)
-    bare = run(*command, way=Way.BARE)
-    assert bare.status == 0
-    way, options = [(Way.PRELOAD, ""), (Way.LAYER, ""), (Way.PRELOAD, "watchpoints=0:max_guards=3")][batch % 3]
-    checked = run(*command, way=way, options=options)
-    assert not checked.loud_findings
+@pytest.fixture
+def variables(run: Runner, batch: int) -> dict[str, str]:
+    if run.driver != "fake":
+        return {}
+    pace = FAKE_PACES[batch % len(FAKE_PACES)]
+    return FAKE_DEVICES[batch % len(FAKE_DEVICES)] | {"FAKE_CL_PACE": pace, "FAKE_CL_SEED": str(batch)}
+
+
+def verdicts(outcome: Outcome) -> dict[int, list[str]]:
+    """For each seed that came to its end, the rules that may name its bug."""
+    ends = re.findall(r"^seed (\d+): (?:correct|wrong)(.*)$", outcome.stdout, re.MULTILINE)
+    return {int(seed): rules.split() for seed, rules in ends}
+
+
+def accusations(outcome: Outcome) -> list[tuple[str, str]]:
+    return [(finding["label"], finding["rule"]) for finding in outcome.loud_findings]
+
+
+def test_correct_programs_are_left_alone(run: Runner, batch: int, variables: dict[str, str]) -> None:
+    seeds = range(batch * SEEDS_PER_BATCH, (batch + 1) * SEEDS_PER_BATCH)
+    command = (PROGRAM, seeds.start, len(seeds))
+    bare = run(*command, way=Way.BARE, variables=variables)
+    assert bare.status == 0, "the fault is the driver's or the generator's"
+
+    way, options = WAYS[batch % len(WAYS)]
+    checked = run(*command, way=way, options=options, variables=variables)
+    assert accusations(checked) == []
     assert checked.status == 0
-    assert checked.stdout == bare.stdout
+    assert verdicts(checked) == {seed: [] for seed in seeds}
     assert checked.summary["calls"] > 0
 
 
-def test_removed_waits_are_found(run: Runner, request: pytest.FixtureRequest) -> None:
-    """A read that partly overlaps another pending transfer gets no guard. Such a miss is rare, and admitted."""
-    lines = lines_ending_with(SOURCE, "// an access without its wait")
-    programs = request.config.getoption("random_batches") * WRONG_PER_BATCH
-    missed = 0
-    for seed in range(0, programs * TRIES, TRIES):
-        outcome = run(PROGRAM, "wrong", seed, TRIES)
-        if not outcome.loud_findings:
-            assert outcome.summary["unwatched"], seed
-            missed += 1
-            continue
-        (finding,) = outcome.loud_findings
-        assert finding["rule"] in outcome.stdout.split(), seed
-        assert any(passes_through(finding["stack"], SOURCE, line) for line in lines), seed
-    print(f"missed {missed} of {programs}")
-    assert missed <= programs * MOST_MISSED
+def test_removed_waits_are_judged_exactly(run: Runner, batch: int, variables: dict[str, str]) -> None:
+    access_lines = lines_ending_with(EARLY_ACCESSES, "// an access without its wait")
+    seed, end = batch * REMOVALS_PER_BATCH, (batch + 1) * REMOVALS_PER_BATCH
+    # A process ends after its first bug.
+    while seed < end:
+        command = (PROGRAM, seed, end - seed, "--remove-wait")
+        outcome = run(*command, options="watchpoints=0:fail_on=never", variables=variables)
+        assert outcome.status == 0
+        last, rules = max(verdicts(outcome).items())
+        assert set(accusations(outcome)) <= {(f"seed {last}", rule) for rule in rules}
+        if rules:
+            assert [finding["severity"] for finding in outcome.loud_findings] == ["error"], f"seed {last}"
+        if rules in (["read-not-ready"], ["map-not-ready"]):
+            stack = outcome.loud_findings[0]["stack"]
+            assert any(passes_through(stack, EARLY_ACCESSES, line) for line in access_lines), f"seed {last}"
+        seed = last + 1
+
+
+def test_the_seeds_cover_every_kind_of_step(run: Runner) -> None:
+    """A step whose conditions can no longer be met would drop out of the other tests unnoticed."""
+    outcome = run(PROGRAM, 0, SEEDS_PER_BATCH, "--trace", way=Way.BARE)
+    assert outcome.status == 0
+    steps = [
+        *(f"{verb} {shape}" for verb in ("read", "write") for shape in ("range", "rect", "image", "in place")),
+        *(": fill", ": copy", ": kernel add_to_bytes", ": kernel xor_bytes", ": unmap", ": barrier", ": marker"),
+        *("sub-buffer", "uses a host pointer", "at the host pointer", "reads map", "poll", "for the host to set after"),
+        *("a callback to set", "a thread to set", "check and free", "1: queue 0"),
+    ]
+    assert [step for step in steps if step not in outcome.stdout] == []

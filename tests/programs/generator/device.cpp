@@ -6,6 +6,8 @@
 
 namespace {
 
+using Text = std::array<char, 1024>;
+
 constexpr cl_uint kNvidia = 0x10de;
 
 // tests/fake_driver/kernel_code.h has the same in C++.
@@ -38,10 +40,17 @@ T info(cl_device_id device, cl_device_info name) {
   return value;
 }
 
+std::string platform_name(cl_device_id device) {
+  Text name{};
+  CHECK_CL(clGetPlatformInfo(info<cl_platform_id>(device, CL_DEVICE_PLATFORM), CL_PLATFORM_NAME, name.size(),
+                             name.data(), nullptr));
+  return name.data();
+}
+
 }  // namespace
 
 Device::Device(Features unwanted) : missing(unwanted), id(gpu_or_any_device()) {
-  name = info<std::array<char, 1024>>(id, CL_DEVICE_NAME).data();
+  name = info<Text>(id, CL_DEVICE_NAME).data();
   // No less than the common drivers ask for, so that a seed is the same program on each.
   sub_buffer_alignment = std::max<size_t>(512, info<cl_uint>(id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8);
   const auto needs = [&](Feature feature, bool present) {
@@ -49,6 +58,11 @@ Device::Device(Features unwanted) : missing(unwanted), id(gpu_or_any_device()) {
   };
   // NVIDIA's driver can take the source of a write before an earlier read into that memory has landed.
   needs(Feature::chained_writes, info<cl_uint>(id, CL_DEVICE_VENDOR_ID) != kNvidia);
+  const bool is_pocl = platform_name(id) == "Portable Computing Language";
+  // PoCL 3.1 forgets the earlier barrier.
+  needs(Feature::stacked_barriers, !is_pocl);
+  // It crashes in those copies, and gives a native kernel the parent.
+  needs(Feature::sub_buffers_anywhere, !is_pocl);
   needs(Feature::images, info<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT));
   needs(Feature::native_kernels, info<cl_bitfield>(id, CL_DEVICE_EXECUTION_CAPABILITIES) & CL_EXEC_NATIVE_KERNEL);
   needs(Feature::out_of_order,

@@ -21,13 +21,16 @@ enum class Feature {
   polling,
   rects,
   several_maps,
+  stacked_barriers,      // one with a wait list, behind a pending one
+  sub_buffers_anywhere,  // also in rect copies, image copies and native kernels
   sub_buffers,
   threads,
   user_events,
 };
 inline constexpr std::string_view kFeatureNames[] = {
-    "callbacks", "chained-writes", "host-pointers", "images",      "native-kernels", "out-of-order",
-    "polling",   "rects",          "several-maps",  "sub-buffers", "threads",        "user-events"};
+    "callbacks", "chained-writes", "host-pointers", "images",           "native-kernels",       "out-of-order",
+    "polling",   "rects",          "several-maps",  "stacked-barriers", "sub-buffers-anywhere", "sub-buffers",
+    "threads",   "user-events"};
 using Features = std::bitset<std::size(kFeatureNames)>;
 
 struct Device {

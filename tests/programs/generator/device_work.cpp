@@ -90,10 +90,11 @@ std::optional<Command> Program::some_copy() {
   const Object* const to = some_usable_object(Kind::any, true);
   if (!from || !to || (from != to && from->shares_bytes_with(*to))) return std::nullopt;
   const size_t capacity = std::min(from->size(), to->size());
+  const bool rows_allowed = cl_.has(Feature::sub_buffers_anywhere) || !(from->is_sub_buffer || to->is_sub_buffer);
   Footprint source;
   Footprint target;
   if (from->is_image() || to->is_image()) {
-    if (capacity < kPixel) return std::nullopt;
+    if (capacity < kPixel || !rows_allowed) return std::nullopt;
     Triple extent = some_pixels(from->is_image() ? *from : *to, capacity).extent;
     if (to->is_image()) extent = {std::min(extent[0], to->row_pitch()), std::min(extent[1], to->rows), 1};
     const auto place_in = [&](const Object& object) {
@@ -103,7 +104,7 @@ std::optional<Command> Program::some_copy() {
     };
     source = place_in(*from);
     target = place_in(*to);
-  } else if (from->storage != to->storage && dice_.one_in(3) && cl_.has(Feature::rects)) {
+  } else if (from->storage != to->storage && dice_.one_in(3) && cl_.has(Feature::rects) && rows_allowed) {
     const Triple extent = some_extent(capacity);
     source = some_rows(extent, from->size());
     target = some_rows(extent, to->size());
@@ -160,7 +161,8 @@ std::optional<Command> Program::some_native_kernel() {
   const Window window = some_part(some_window(store));
   Access access = window.access(store);
   NativeArguments arguments{nullptr, window.area->real};
-  const Object* const buffer = dice_.one_in(4) ? some_usable_object(Kind::buffer, true) : nullptr;
+  const Object* buffer = dice_.one_in(4) ? some_usable_object(Kind::buffer, true) : nullptr;
+  if (buffer && buffer->is_sub_buffer && !cl_.has(Feature::sub_buffers_anywhere)) buffer = nullptr;
   if (buffer) {
     access = buffer->access(some_range(dice_.length(buffer->size()), buffer->size()), store);
     arguments.memory = buffer->handle;

@@ -24,6 +24,10 @@ class Order {
   // What will have ended before a command with this wait list starts.
   NodeSet before(size_t queue, const std::vector<NodeId>& listed) const;
 
+  bool has_pending_barrier(size_t queue) const {
+    return !queues_[queue].in_order && (queues_[queue].fence & ~known_).any();
+  }
+
   // What a wait may depend on. That is more than it proves: a driver may run any queue in order.
   const NodeSet& may_hold_up(NodeId node) const { return nodes_[node].holding_up; }
   const NodeSet& may_hold_up_queue(size_t queue) const { return queues_[queue].all.holding_up; }

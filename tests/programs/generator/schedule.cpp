@@ -142,7 +142,7 @@ Schedule::Nodes Schedule::order_after(const Nodes& earlier, size_t queue) {
       await(node);
     } else if (way == 1 && nodes_[node].queue == queue) {
       add_barrier(queue);
-    } else if (way == 2) {
+    } else if (way == 2 && (cl_.has(Feature::stacked_barriers) || !order_.has_pending_barrier(queue))) {
       add_barrier(queue, {with_event(node)});
     } else if (way == 3) {
       const NodeId marked = with_event(node);
