@@ -8,7 +8,21 @@ namespace {
 
 using Text = std::array<char, 1024>;
 
-constexpr cl_uint kNvidia = 0x10de;
+struct Fault {
+  std::string_view platform;  // the start of its name
+  Feature feature;
+};
+
+// What drivers get wrong with no checker loaded. README.md says how.
+constexpr Fault kFaults[] = {
+    {"Intel", Feature::chained_writes},
+    {"Intel", Feature::sub_buffer_fills},
+    {"NVIDIA", Feature::chained_writes},
+    {"Portable Computing Language", Feature::stacked_barriers},
+    {"Portable Computing Language", Feature::sub_buffers_anywhere},
+    {"rusticl", Feature::early_unmaps},
+    {"rusticl", Feature::finish_after_flush},
+};
 
 // tests/fake_driver/kernel_code.h has the same in C++.
 const char* source = R"(
@@ -56,17 +70,11 @@ Device::Device(Features unwanted) : missing(unwanted), id(gpu_or_any_device()) {
   const auto needs = [&](Feature feature, bool present) {
     if (!present) missing.set(static_cast<size_t>(feature));
   };
-  // NVIDIA's driver can take the source of a write before an earlier read into that memory has landed.
-  needs(Feature::chained_writes, info<cl_uint>(id, CL_DEVICE_VENDOR_ID) != kNvidia);
-  const bool is_pocl = platform_name(id) == "Portable Computing Language";
-  // PoCL 3.1 forgets the earlier barrier.
-  needs(Feature::stacked_barriers, !is_pocl);
-  // It crashes in those copies, and gives a native kernel the parent.
-  needs(Feature::sub_buffers_anywhere, !is_pocl);
   needs(Feature::images, info<cl_bool>(id, CL_DEVICE_IMAGE_SUPPORT));
   needs(Feature::native_kernels, info<cl_bitfield>(id, CL_DEVICE_EXECUTION_CAPABILITIES) & CL_EXEC_NATIVE_KERNEL);
   needs(Feature::out_of_order,
         info<cl_bitfield>(id, CL_DEVICE_QUEUE_PROPERTIES) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+  for (const Fault& fault : kFaults) needs(fault.feature, !platform_name(id).starts_with(fault.platform));
 
   cl_int status = CL_SUCCESS;
   context = clCreateContext(nullptr, 1, &id, nullptr, nullptr, &status);

@@ -14,23 +14,31 @@
 enum class Feature {
   callbacks,
   chained_writes,  // whose source an earlier command has yet to fill
+  early_unmaps,    // of a map that the host has not waited for
+  finish_after_flush,
   host_pointers,
   images,
   native_kernels,
   out_of_order,
   polling,
   rects,
-  several_maps,
-  stacked_barriers,      // one with a wait list, behind a pending one
+  several_maps,      // of one object or its relatives
+  stacked_barriers,  // one with a wait list, behind a pending one
+  sub_buffer_fills,
   sub_buffers_anywhere,  // also in rect copies, image copies and native kernels
   sub_buffers,
   threads,
   user_events,
 };
-inline constexpr std::string_view kFeatureNames[] = {
-    "callbacks", "chained-writes", "host-pointers", "images",           "native-kernels",       "out-of-order",
-    "polling",   "rects",          "several-maps",  "stacked-barriers", "sub-buffers-anywhere", "sub-buffers",
-    "threads",   "user-events"};
+inline constexpr std::string_view kFeatureNames[] = {"callbacks",        "chained-writes",
+                                                     "early-unmaps",     "finish-after-flush",
+                                                     "host-pointers",    "images",
+                                                     "native-kernels",   "out-of-order",
+                                                     "polling",          "rects",
+                                                     "several-maps",     "stacked-barriers",
+                                                     "sub-buffer-fills", "sub-buffers-anywhere",
+                                                     "sub-buffers",      "threads",
+                                                     "user-events"};
 using Features = std::bitset<std::size(kFeatureNames)>;
 
 struct Device {

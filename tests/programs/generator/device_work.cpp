@@ -57,7 +57,7 @@ struct NativeArguments {
 
 std::optional<Command> Program::some_fill() {
   Object* const object = some_usable_object(Kind::any, true);
-  if (!object) return std::nullopt;
+  if (!object || (object->is_sub_buffer && !cl_.has(Feature::sub_buffer_fills))) return std::nullopt;
   const size_t size = object->size();
   return fill(*object, object->is_image() ? some_pixels(*object, size) : some_range(dice_.length(size), size));
 }
@@ -162,7 +162,8 @@ std::optional<Command> Program::some_native_kernel() {
   Access access = window.access(store);
   NativeArguments arguments{nullptr, window.area->real};
   const Object* buffer = dice_.one_in(4) ? some_usable_object(Kind::buffer, true) : nullptr;
-  if (buffer && buffer->is_sub_buffer && !cl_.has(Feature::sub_buffers_anywhere)) buffer = nullptr;
+  const auto is_relative = [&](const Object* other) { return other != buffer && other->storage == buffer->storage; };
+  if (buffer && !cl_.has(Feature::sub_buffers_anywhere) && std::ranges::any_of(objects_, is_relative)) buffer = nullptr;
   if (buffer) {
     access = buffer->access(some_range(dice_.length(buffer->size()), buffer->size()), store);
     arguments.memory = buffer->handle;

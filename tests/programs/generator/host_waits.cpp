@@ -67,6 +67,7 @@ void Schedule::await_event(NodeId node) {
 
 void Schedule::finish(size_t queue) {
   open_gates(order_.may_hold_up_queue(queue));
+  if (!cl_.has(Feature::finish_after_flush)) add_marker(queue);
   report::trace("finish queue " + std::to_string(queue));
   CHECK_CL(clFinish(queues_[queue]));
   order_.host_finished(queue);

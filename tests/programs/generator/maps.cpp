@@ -71,11 +71,11 @@ Area& Program::map(Object& object, const Footprint& bytes, cl_map_flags flags, b
 void Program::unmap(Area& area) {
   std::erase(areas_, &area);
   const Access departure{&area, area.usable, true};
-  if (dice_.one_in(3)) {
-    check_all_of(area);
-  } else if (const NodeId map = area.uses.front().node; area.transfers == 0 && !schedule_->host_has_seen(map)) {
-    schedule_->await(map);  // Legal without, but a map that nothing could have used deserves a warning.
-  }
+  if (dice_.one_in(3)) check_all_of(area);
+  // A map that nothing could have used before its unmap is legal, but deserves a warning.
+  const bool may_be_pending = area.transfers > 0 && cl_.has(Feature::early_unmaps);
+  if (const NodeId map = area.uses.front().node; !may_be_pending && !schedule_->host_has_seen(map))
+    schedule_->await(map);
   const Object& object = *area.mapped;
   const Access access{object.storage, area.mapped_bytes, area.writable, object.extent};
   const auto call = [&](const Call& c) {
