@@ -20,8 +20,11 @@ constexpr Fault kFaults[] = {
     {"NVIDIA", Feature::chained_writes},
     {"Portable Computing Language", Feature::stacked_barriers},
     {"Portable Computing Language", Feature::sub_buffers_anywhere},
+    {"rusticl", Feature::batched_waits},
     {"rusticl", Feature::early_unmaps},
     {"rusticl", Feature::finish_after_flush},
+    {"rusticl", Feature::images},
+    {"rusticl", Feature::threads},
 };
 
 // tests/fake_driver/kernel_code.h has the same in C++.

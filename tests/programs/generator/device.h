@@ -12,6 +12,7 @@
 #define CHECK_CL(call) report::check(call, #call)
 
 enum class Feature {
+  batched_waits,  // a command with a wait list is flushed together with earlier ones
   callbacks,
   chained_writes,  // whose source an earlier command has yet to fill
   early_unmaps,    // of a map that the host has not waited for
@@ -30,15 +31,11 @@ enum class Feature {
   threads,
   user_events,
 };
-inline constexpr std::string_view kFeatureNames[] = {"callbacks",        "chained-writes",
-                                                     "early-unmaps",     "finish-after-flush",
-                                                     "host-pointers",    "images",
-                                                     "native-kernels",   "out-of-order",
-                                                     "polling",          "rects",
-                                                     "several-maps",     "stacked-barriers",
-                                                     "sub-buffer-fills", "sub-buffers-anywhere",
-                                                     "sub-buffers",      "threads",
-                                                     "user-events"};
+inline constexpr std::string_view kFeatureNames[] = {
+    "batched-waits", "callbacks",    "chained-writes",   "early-unmaps",     "finish-after-flush",
+    "host-pointers", "images",       "native-kernels",   "out-of-order",     "polling",
+    "rects",         "several-maps", "stacked-barriers", "sub-buffer-fills", "sub-buffers-anywhere",
+    "sub-buffers",   "threads",      "user-events"};
 using Features = std::bitset<std::size(kFeatureNames)>;
 
 struct Device {

@@ -59,6 +59,7 @@ NodeId Schedule::issue(const Command& command, size_t queue, const Nodes& listed
     waits.push_back(nodes_[earlier].event);
     holding_up |= order_.may_hold_up(earlier);
   }
+  if (!listed.empty() && !cl_.has(Feature::batched_waits)) CHECK_CL(clFlush(queues_[queue]));
   if (command.blocking) open_gates(holding_up);
 
   const NodeId node = order_.add_command(queue, role, listed);
