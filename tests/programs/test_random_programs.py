@@ -6,7 +6,7 @@ import pytest
 from harness import paths
 from harness.expectations import lines_ending_with
 from harness.outcome import Outcome, passes_through
-from harness.runner import Runner, Way
+from harness.runner import DRIVERS, Runner, Way
 
 PROGRAM = paths.PROGRAMS / "random_programs"
 EARLY_ACCESSES = paths.SOURCES / "generator" / "removed_waits.cpp"
@@ -90,3 +90,11 @@ def test_the_seeds_cover_every_kind_of_step(run: Runner) -> None:
         *("a callback to set", "a thread to set", "check and free", "1: queue 0"),
     ]
     assert [step for step in steps if step not in outcome.stdout] == []
+
+
+@pytest.mark.parametrize("mishap", ["FAKE_CL_REFUSE", "FAKE_CL_FAIL"])
+def test_a_lost_read_fails_its_seed(run: Runner, mishap: str) -> None:
+    script = DRIVERS["fake"] | {mishap: ",".join(f"clEnqueueReadBuffer:{nth}" for nth in range(1, 100))}
+    outcome = run(PROGRAM, 5, 1, way=Way.BARE, variables=script)
+    assert outcome.status == 1
+    assert outcome.stderr.startswith("seed 5 FAILED: ")
