@@ -40,7 +40,7 @@ add_subdirectory(tools)
 # A call passes through many small functions of these. Inlined into each other, they run far fewer
 # instructions.
 if(NOT CLSAN_SANITIZE)
-  foreach(target clsan clsan_base clsan_model clsan_rules clsan_watch)
+  foreach(target clsan clsan_base clsan_layer clsan_model clsan_rules clsan_watch)
     set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELWITHDEBINFO ON
                                                INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
     target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O3>

@@ -1,5 +1,5 @@
-add_library(clsan SHARED
-  driver/call.cpp
+# All but what replaces functions of libc and the C++ runtime, so that it can be tested under the compiler's sanitizers.
+add_library(clsan_layer OBJECT
   calls/contexts_and_queues.cpp
   calls/events.cpp
   calls/image_formats.cpp
@@ -10,38 +10,52 @@ add_library(clsan SHARED
   calls/ordering.cpp
   calls/programs.cpp
   calls/svm.cpp
+  calls/system_svm.cpp
   calls/transfers.cpp
   calls/waits.cpp
   checker/checker.cpp
   command/enqueue.cpp
-  entry/entry.cpp
-  extensions/command_buffers.cpp
-  extensions/lookup.cpp
-  extensions/semaphores.cpp
-  watching/faults.cpp
   command/hangs.cpp
-  command/landing.cpp
-  libc/heap.cpp
-  libc/host_events.cpp
-  libc/io.cpp
-  libc/mappings.cpp
-  libc/signals.cpp
+  command/holds.cpp
+  command/request.cpp
+  driver/call.cpp
+  driver/private_event.cpp
+  entry/entry.cpp
   entry/loader_layer.cpp
   entry/preload.cpp
   entry/process.cpp
-  command/request.cpp
-  libc/small_objects.cpp
+  extensions/command_buffers.cpp
+  extensions/lookup.cpp
+  extensions/semaphores.cpp
+  libc/heap.cpp
+  libc/host_events.cpp
+  libc/next.cpp
   watching/commands.cpp
-  watching/equipment.cpp
-  watching/map_watcher.cpp
+  watching/copied_sources.cpp
+  watching/deliveries.cpp
+  watching/faults.cpp
+  watching/frames.cpp
+  watching/maps.cpp
   watching/memory.cpp
-  watching/routes.cpp
-  watching/source_guards.cpp
-  watching/storage_watcher.cpp
+  watching/polled_results.cpp
+  watching/resources.cpp
+  watching/slack.cpp
+  watching/storages.cpp
   watching/touches.cpp
-  watching/transfer_watcher.cpp)
-target_include_directories(clsan SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
-target_link_libraries(clsan PRIVATE clsan_report clsan_rules clsan_watch)
+  watching/transfers.cpp
+  watching/views.cpp)
+target_include_directories(clsan_layer SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
+target_link_libraries(clsan_layer PUBLIC clsan_report clsan_rules clsan_watch)
+
+add_library(clsan SHARED
+  entry/exports.cpp
+  libc/allocator.cpp
+  libc/exit.cpp
+  libc/io.cpp
+  libc/mappings.cpp
+  libc/own_heap.cpp
+  libc/signals.cpp)
+target_link_libraries(clsan PRIVATE clsan_layer)
 
 # Its own C++ runtime, so that it neither needs nor disturbs the program's. Signal handlers and driver callbacks point
 # into it, so it is never unloaded.

@@ -111,6 +111,14 @@ void check_writer_overtakes_callback(const Command& command, const Model&, Findi
   }
 }
 
+void report_changed_storage(const Access& user, const Origin& noticed, Findings& out) {
+  const Storage& storage = *user.object->storage;
+  Verdict& verdict = out.add(kHostPtrRace, user.command->origin,
+                             "{}, whose memory the host changed before it had waited for the command", action(user));
+  if (noticed.stack != 0) verdict.related("changed before", noticed);
+  verdict.related("created by", storage.created).missing_wait_for(*user.command).certain_if(user.exact);
+}
+
 void check_copied_source(const Storage& storage, const Origin& launch, Findings& out) {
   constexpr unsigned kTellingChanges = 2;
   if (storage.copied_source->changes != kTellingChanges) return;

@@ -32,11 +32,6 @@ std::string place(const Map& map, std::uintptr_t address) {
                      image.pixels[2] > 1 ? fmt::format(" by {}", image.pixels[2]) : "", image.row_pitch);
 }
 
-// The specification's extent for an image includes the padding after its last row.
-Range extent(const Map& map) {
-  return map.image ? Range::of(map.host.start(), map.image->padded_size()) : map.host.bounds();
-}
-
 std::uintptr_t first_outside(Range inside, Range bytes) {
   return bytes.begin < inside.begin ? bytes.begin : std::max(bytes.begin, inside.end);
 }
@@ -61,8 +56,8 @@ void check_view(const Map& map, const Touch& touch, Findings& out) {
         .mapped_by(map);
   } else if (!map.ready()) {
     report_not_ready(map, touch, address, out);
-  } else if (!extent(map).contains(touch.bytes)) {
-    out.add(kMapOutOfBounds, touch.origin, "{} {}", action(touch), place(map, first_outside(extent(map), touch.bytes)))
+  } else if (!map.extent().contains(touch.bytes)) {
+    out.add(kMapOutOfBounds, touch.origin, "{} {}", action(touch), place(map, first_outside(map.extent(), touch.bytes)))
         .mapped_by(map);
   } else if (touch.kind == Touch::Kind::store && !map.writable) {
     report_read_only(map, touch, address, out);
@@ -106,9 +101,9 @@ void check_transfer_through_map(const Command& command, const Model& model, Find
               place(*map, bytes.begin))
           .related("unmapped by", map->unmapped->origin)
           .mapped_by(*map);
-    } else if (!extent(*map).contains(bytes)) {
+    } else if (!map->extent().contains(bytes)) {
       out.add(kMapOutOfBounds, command.origin, "{} of {} reaches {}", call, amount(access.bytes.size()),
-              place(*map, first_outside(extent(*map), bytes)))
+              place(*map, first_outside(map->extent(), bytes)))
           .mapped_by(*map);
     } else if (likely(access.writes) && !map->writable) {
       out.add(kMapReadOnlyWrite, command.origin, "{} stores to {} that is for reading only", call,
@@ -149,7 +144,7 @@ void check_unmap_of_busy_map(const Command& command, const Model& model, Finding
 }
 
 void report_changed_slack(const Map& map, std::uintptr_t address, const Origin& unmap, Findings& out) {
-  const bool between_rows = extent(map).contains(address);
+  const bool between_rows = map.extent().contains(address);
   out.add(kMapOutOfBounds, unmap, "the host has stored to {}", place(map, address))
       .mapped_by(map)
       .certain_if(!between_rows);

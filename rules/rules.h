@@ -40,6 +40,7 @@ void report_recorded_race(const Access& earlier, const Access& later, const Orig
 void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bool frame_ended, Findings& out);
 void report_changed_slack(const Map& map, std::uintptr_t address, const Origin& unmap, Findings& out);
 void report_changed_source(const Command& write, bool held_back, const Origin& noticed, Findings& out);
+void report_changed_storage(const Access& user, const Origin& noticed, Findings& out);
 void report_never_awaited(const Command& read, Findings& out);
 void check_copied_source(const Storage& storage, const Origin& launch, Findings& out);
 

@@ -1,4 +1,4 @@
-add_library(clsan_base STATIC base/footprint.cpp)
+add_library(clsan_base STATIC base/budgets.cpp base/footprint.cpp base/range_counts.cpp)
 target_link_libraries(clsan_base PUBLIC clsan_settings)
 
 add_subdirectory(model)

@@ -4,7 +4,7 @@
 
 #include "layer/calls/intercepts.h"
 #include "layer/calls/references.h"
-#include "layer/command/landing.h"
+#include "layer/command/holds.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer {
@@ -37,6 +37,8 @@ cl_context note_context(cl_context context) {
     // Drivers that pin the program's pages for the device can stall when their protection changes.
     traits.tolerates_guards &= cpu || query<cl_uint>(info, device, CL_DEVICE_VENDOR_ID) == kNvidiaVendorId;
     traits.has_argument_info &= !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
+    traits.has_system_svm |= query<cl_device_svm_capabilities>(info, device, CL_DEVICE_SVM_CAPABILITIES).value_or(0) &
+                             CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
     traits.is_pocl = platform == "Portable Computing Language";
     traits.finish_may_return_early = traits.always_has_argument_info = platform == "rusticl";
     checker().reporter.add_device(query_text(info, device, CL_DEVICE_NAME));

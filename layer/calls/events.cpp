@@ -1,6 +1,7 @@
 // Events: their references, user events, status queries and callbacks.
 #include "layer/calls/intercepts.h"
 #include "layer/calls/references.h"
+#include "layer/command/holds.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer {
@@ -47,15 +48,19 @@ cl_int release_event(cl_event handle) {
 
 void note_status(const model::Event& event, cl_int status) {
   if (status > CL_COMPLETE) return;
+  model::Nodes nodes;
+  checker().transact([&](Findings&) {
+    if (event.command && !event.user) nodes = {event.command};
+  });
+  if (nodes.empty()) return;
+  if (status == CL_COMPLETE) confirm_complete(nodes);
   const model::Origin& origin = this_origin();
   checker().transact([&](Findings& out) {
-    if (!event.command || event.user) return;
-    const model::Nodes nodes{event.command};
     if (status < 0) return checker().excuse(model::Order::pending_ancestry(nodes));
     checker().watcher.calling(origin, this_call().stack_pointer(), out);
-    checker().watcher.polled(nodes, origin);
+    checker().watcher.polled().note(nodes, origin);
     checker().complete(nodes, out);
-    checker().watcher.watch_polled();
+    checker().watcher.polled().watch();
   });
 }
 
@@ -92,8 +97,6 @@ struct Callback {
   std::shared_ptr<model::Event> event;
   const cl_icd_dispatch& next;
 
-  // PoCL passes the status that was asked for, also for a command that has failed. Others must not be asked:
-  // rusticl holds the event's lock during the callback.
   bool status_may_hide_failure = false;
 
   void end() const {
@@ -107,19 +110,17 @@ struct Callback {
 void run_callback(cl_event handle, cl_int status, void* erased) {
   const std::unique_ptr<Callback> callback(static_cast<Callback*>(erased));
   const model::Event* const event = callback->event.get();
-  cl_int actual = status;
-  if (callback->status_may_hide_failure && status == CL_COMPLETE) {
-    const Call own("clGetEventInfo", callback->next, nullptr);
-    actual = std::min(
-        status, query<cl_int>(driver().clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS).value_or(status));
-  }
+  const cl_int actual = true_status(callback->next, handle, status, callback->status_may_hide_failure);
   const InCallback in_callback(&callback->registered);
   checker().transact([&](Findings& out) {
     if (!event || !event->command || event->user) return;
     const model::Nodes nodes{event->command};
-    if (actual < 0) checker().excuse(model::Order::pending_ancestry(nodes));
+    if (actual < 0) {
+      checker().watcher.failed(*event->command);
+      checker().excuse(model::Order::pending_ancestry(nodes));
+    }
     if (actual == CL_COMPLETE) checker().complete(nodes, out);
-    if (actual == CL_RUNNING) checker().started(*event->command, out);
+    if (actual == CL_RUNNING) checker().passed(event->command->predecessors(), out);
   });
   callback->notify(handle, status, callback->data);
   callback->end();

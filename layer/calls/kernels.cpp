@@ -3,8 +3,11 @@
 
 #include "layer/calls/intercepts.h"
 #include "layer/calls/programs.h"
+#include "layer/calls/system_svm.h"
 #include "layer/command/enqueue.h"
 #include "layer/driver/queries.h"
+#include "layer/libc/heap.h"
+#include "layer/libc/host_events.h"
 
 namespace clsan::layer {
 namespace {
@@ -15,6 +18,7 @@ using std::size_t;
 struct Argument {
   model::ObjectPtr object;
   const void* svm_pointer = nullptr;
+  bool leads_anywhere = false;
 };
 
 struct Kernel {
@@ -22,6 +26,7 @@ struct Kernel {
   std::shared_ptr<const Signature> signature;
   std::vector<Argument> arguments;
   std::vector<model::ObjectPtr> reachable_svm;
+  bool declares_system_memory = false;
 };
 
 // Under the checker's lock.
@@ -81,8 +86,7 @@ cl_int release(cl_kernel handle) {
 
 // A kernel's arguments are set by one thread at a time, so the slot stays valid while the driver is asked.
 template <class Find, class Forward>
-cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward forward,
-                         const void* svm_pointer = nullptr) {
+cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward forward) {
   Argument previous;
   model::ObjectPtr object;
   bool stale = false;
@@ -90,9 +94,9 @@ cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward for
     const Checker::Lock lock(checker());
     Kernel* kernel = find_kernel(handle);
     if (kernel && index < kernel->arguments.size()) {
-      object = find(kernel->signature->parameters[index]);
+      previous = std::exchange(kernel->arguments[index], find(kernel->signature->parameters[index]));
+      object = kernel->arguments[index].object;
       stale = object && object->dangling();
-      previous = std::exchange(kernel->arguments[index], {object, svm_pointer});
     }
   }
   if (stale) {
@@ -109,36 +113,40 @@ cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward for
 }
 
 cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* value) {
-  if (value) library_access(this_call().name(), Range::of(value, size), false);
+  if (value) const LibraryAccess access(this_call().name(), LibraryAccess::Kind::load, Range::of(value, size));
   const void* const maybe_object = value && size == sizeof(cl_mem) ? answer_in<void*>(value) : nullptr;
-  const auto find = [&](const Parameter& parameter) -> model::ObjectPtr {
-    if (!maybe_object || parameter.kind == Parameter::Kind::value) return nullptr;
-    const model::ObjectPtr object = checker().model.objects.find(maybe_object);
-    return object && (parameter.kind == Parameter::Kind::memory || !object->dangling()) ? object : nullptr;
+  const auto find = [&](const Parameter& parameter) -> Argument {
+    const bool may_be_object = maybe_object && parameter.kind != Parameter::Kind::value;
+    const model::ObjectPtr object = may_be_object ? checker().model.objects.find(maybe_object) : nullptr;
+    if (object && (parameter.kind == Parameter::Kind::memory || !object->dangling()))
+      return {object, nullptr, parameter.may_carry_addresses};
+    bool leads_anywhere = false;
+    if (value && parameter.may_carry_addresses && parameter.kind != Parameter::Kind::memory) {
+      watch::hold_fault_signals();
+      watch::survive_faults([&] { leads_anywhere = holds_an_address(value, size); });
+    }
+    return {nullptr, nullptr, leads_anywhere};
   };
   return set_argument_with(handle, index, find, [&] { return driver().clSetKernelArg(handle, index, size, value); });
 }
 
-// Null for plain memory. A device that takes that can reach any of the program's memory, behind any guard.
+// Null for plain memory.
 model::ObjectPtr svm_block_for(const void* pointer) {
   const auto address = address_of(pointer);
   model::Model& model = checker().model;
   if (model::ObjectPtr block = model.svm_at(address)) return block;
   const model::StoragePtr freed = model.freed_svm.find(Range::of(address, 1));
-  return freed ? freed->svm_block.lock() : nullptr;
+  // The heap may have given the addresses of a freed block to plain memory since.
+  return freed && heap_block_at(address).empty() ? freed->svm_block.lock() : nullptr;
 }
 
 cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void* pointer) {
-  bool plain_memory = pointer != nullptr;
-  const auto find = [&](const Parameter&) {
-    model::ObjectPtr block = svm_block_for(pointer);
-    plain_memory &= !block;
-    return block;
+  const auto find = [&](const Parameter& parameter) -> Argument {
+    const model::ObjectPtr block = svm_block_for(pointer);
+    return {block, pointer, pointer && (!block || parameter.may_carry_addresses)};
   };
-  const cl_int result = set_argument_with(
-      handle, index, find, [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); }, pointer);
-  if (result == CL_SUCCESS && plain_memory) lose_track("clSetKernelArgSVMPointer with memory not from clSVMAlloc");
-  return result;
+  return set_argument_with(handle, index, find,
+                           [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); });
 }
 
 cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
@@ -150,8 +158,11 @@ cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, co
     Kernel* kernel = find_kernel(handle);
     if (!kernel) return;
     kernel->reachable_svm.clear();
+    kernel->declares_system_memory = false;
     for (const void* pointer : pointers) {
-      if (auto block = svm_block_for(pointer)) kernel->reachable_svm.push_back(std::move(block));
+      model::ObjectPtr block = svm_block_for(pointer);
+      kernel->declares_system_memory |= pointer && !block;
+      if (block) kernel->reachable_svm.push_back(std::move(block));
     }
   });
   return result;
@@ -189,7 +200,7 @@ void run_native(void* block) {
   const auto prefix = answer_in<NativePrefix>(block);
   const std::unique_ptr<model::CommandPtr> command(prefix.command);
   const InCallback in_callback(nullptr);
-  checker().transact([&](Findings& out) { checker().started(**command, out); });
+  checker().transact([&](Findings& out) { checker().passed((*command)->predecessors(), out); });
   prefix.function(prefix.has_arguments ? static_cast<char*>(block) + sizeof prefix : nullptr);
 }
 
@@ -205,7 +216,7 @@ cl_int launch_native(cl_command_queue queue, void (*function)(void*), void* argu
                                           done);
   }
   Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::kernel);
-  enqueue.command()->runs_host_code = true;
+  enqueue.command()->may_reach_any_memory();
   const NativePrefix prefix{function, new model::CommandPtr(enqueue.command()), arguments != nullptr};
   std::vector<char> block(sizeof prefix + size);
   set_answer(block.data(), prefix);
@@ -247,11 +258,13 @@ model::Access* describe_argument(Request& request, const model::ObjectPtr& objec
 void describe_launch(Request& request, cl_kernel handle) {
   const Kernel* kernel = find_kernel(handle);
   if (!kernel) return;
+  if (kernel->declares_system_memory) request.command.may_reach_any_memory();
   request.command.accesses.reserve(
       std::ranges::count_if(kernel->arguments, [](const Argument& argument) { return argument.object != nullptr; }));
   for (size_t index = 0; index < kernel->arguments.size(); ++index) {
     const Parameter& parameter = kernel->signature->parameters[index];
-    const auto& [object, svm_pointer] = kernel->arguments[index];
+    const auto& [object, svm_pointer, leads_anywhere] = kernel->arguments[index];
+    if (leads_anywhere) request.command.may_reach_any_memory();
     model::Access* access = object ? describe_argument(request, object, parameter.reads, parameter.writes) : nullptr;
     if (!access) continue;
     access->argument = {kernel->signature, &parameter.description};

@@ -11,13 +11,14 @@ using model::Certainty;
 using std::size_t;
 
 // Tells the model where the driver has put the map, and returns where the program gets it.
-void* hand_out(model::Command& command, void* pointer, const std::optional<model::ImageLayout>& layout) {
+void* hand_out(const Enqueue& enqueue, void* pointer, const std::optional<model::ImageLayout>& layout) {
+  model::Command& command = *enqueue.command();
   const model::MapPtr& map = command.map;
   if (!map) return pointer;
   const auto address = address_of(pointer);
   map->image = layout;
   map->host = layout ? layout->footprint(address) : Range::of(address, map->bytes.size());
-  checker().watcher.mapped(map, command.origin.stack);
+  checker().watcher.mapped(command, enqueue.traits());
   return reinterpret_cast<void*>(map->host.start());
 }
 
@@ -36,7 +37,7 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map
             driver().clEnqueueMapBuffer(queue, buffer, blocking, flags, offset, size, e.count, e.waits, e.done, &code);
         return code;
       },
-      [&](Findings&) { pointer = hand_out(*enqueue.command(), pointer, std::nullopt); });
+      [&](Findings&) { pointer = hand_out(enqueue, pointer, std::nullopt); });
   set_status(status, result);
   return pointer;
 }
@@ -63,13 +64,10 @@ void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_f
       },
       [&](Findings&) {
         if (layout)
-          pointer =
-              hand_out(*enqueue.command(), pointer, layout->on_host(*rect.region, rect.row_pitch, rect.slice_pitch));
+          pointer = hand_out(enqueue, pointer, layout->on_host(*rect.region, rect.row_pitch, rect.slice_pitch));
         if (layout || !rect.region) return;
-        checker().watcher.equipment().count(Unwatched::map);
-        const auto [width, rows, slices] = *rect.region;
-        checker().watcher.mapped_in_place(
-            Range::of(pointer, std::max(rect.row_pitch, rect.slice_pitch) * (slices > 1 ? slices : rows)));
+        exceeded(Budget::unknown_layout);
+        checker().watcher.maps().mapped_in_place(most_of_an_image(pointer, rect));
       });
   set_status(status, result);
   return pointer;
@@ -84,7 +82,7 @@ cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count
                                                                e.waits, e.done);
                      },
                      [&](Findings&) {
-                       if (!enqueue.command()->map) checker().watcher.unmapped_in_place(address_of(pointer));
+                       if (!enqueue.command()->map) checker().watcher.maps().unmapped_in_place(address_of(pointer));
                      });
 }
 
@@ -103,6 +101,7 @@ void describe_map(Request& request, cl_map_flags flags) {
 }
 
 void describe_unmap(Request& request, const model::ObjectPtr& object, const void* pointer) {
+  if (object && !object->undescribed.empty()) request.command.undescribed.push_back(object->undescribed);
   if (!object || object->opaque) return;
   const auto address = address_of(pointer);
   rules::check_unmap_pointer(*object, address, request.model, request.command.origin, request.out);

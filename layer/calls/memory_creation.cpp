@@ -17,9 +17,6 @@ constexpr cl_mem_flags kHostFlags = CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR 
 // From this size, a map is too large to copy cheaply.
 constexpr size_t kSmallestReplaced = 1 << 20;
 
-// Each takes one of the memory areas that the program needs too.
-constexpr size_t kMostReplaced = 4096;
-
 // What the program asked for, of any kind of object.
 struct Wish {
   cl_context context;
@@ -31,6 +28,7 @@ struct Wish {
   std::optional<ImageLayout> image;
   cl_mem parent = nullptr;
   size_t offset = 0;
+  Range undescribed;  // the most of `host` that an image of unknown layout can take
 
   Range host_range() const { return host ? Range::of(host, size) : Range{}; }
   bool uses_host() const { return (flags & kHostFlags) == CL_MEM_USE_HOST_PTR && !host_range().empty() && !parent; }
@@ -38,15 +36,24 @@ struct Wish {
 };
 
 // The driver uses the pages for as long as its object lives, which is longer than the program's references.
-void keep_for(cl_mem object, const std::shared_ptr<watch::SharedPages>& pages) {
-  using Keeper = std::shared_ptr<watch::SharedPages>;
+void keep_for(cl_mem object, const std::shared_ptr<watch::SharedMemory>& pages) {
+  using Keeper = std::shared_ptr<watch::SharedMemory>;
   driver().clSetMemObjectDestructorCallback(
       object, [](cl_mem, void* keeper) { delete static_cast<Keeper*>(keeper); }, new Keeper(pages));
 }
 
+// Some drivers turn no flags at all into CL_MEM_READ_WRITE, and say so when asked.
+cl_mem_flags default_flags(cl_context context) {
+  cl_mem probe = driver().clCreateBuffer(context, 0, 1, nullptr, nullptr);
+  if (!probe) return 0;
+  const auto flags = query<cl_mem_flags>(driver().clGetMemObjectInfo, probe, CL_MEM_FLAGS);
+  driver().clReleaseMemObject(probe);
+  return flags.value_or(0);
+}
+
 // On a CPU driver, gives a large buffer memory that can be mapped twice, so that its views need no copy.
-cl_mem make_on_shared_pages(const Wish& wish, const Traits& traits, const MakeObject& make,
-                            std::shared_ptr<watch::SharedPages>& pages) {
+cl_mem make_on_shared_pages(const Wish& wish, const MakeObject& make,
+                            std::shared_ptr<watch::SharedMemory>& pages) {
   constexpr cl_mem_flags kKnown = kHostFlags | CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY |
                                   CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
   const bool consistent = (wish.host != nullptr) == ((wish.flags & CL_MEM_COPY_HOST_PTR) != 0);
@@ -54,12 +61,10 @@ cl_mem make_on_shared_pages(const Wish& wish, const Traits& traits, const MakeOb
       (wish.flags & (~kKnown | CL_MEM_USE_HOST_PTR))) {
     return nullptr;
   }
-  pages = watch::SharedPages::make(wish.size);
+  pages = watch::SharedMemory::make(wish.size);
   if (!pages) return nullptr;
   void* const memory = watch::pointer(pages->range().begin);
-  // PoCL turns no flags at all into CL_MEM_READ_WRITE, and says so when asked.
-  const cl_mem_flags flags =
-      (wish.flags == 0 && traits.is_pocl ? CL_MEM_READ_WRITE : wish.flags & ~kHostFlags) | CL_MEM_USE_HOST_PTR;
+  const cl_mem_flags flags = (wish.flags == 0 ? default_flags(wish.context) : wish.flags & ~kHostFlags) | CL_MEM_USE_HOST_PTR;
   // The source is read only once the driver has shown that it takes the size, and before it may copy the memory.
   if (wish.host) {
     cl_mem probe = make(flags, memory, nullptr);
@@ -87,6 +92,10 @@ model::ObjectPtr add_to_model(cl_mem handle, const Wish& wish, const model::Orig
     object->storage->initialized |= wish.host || !wish.plain;
   }
   object->opaque |= wish.size == 0 || (wish.parent && !model.objects.find(wish.parent));
+  if (wish.flags & CL_MEM_USE_HOST_PTR) object->undescribed = wish.undescribed;
+  if (const model::ObjectPtr parent = object->opaque ? model.objects.find(wish.parent) : nullptr) {
+    if (parent->storage->host != 0) object->undescribed = parent->storage->host_range();
+  }
   object->kernels_read &= !(wish.flags & CL_MEM_WRITE_ONLY);
   object->kernels_write &= !(wish.flags & CL_MEM_READ_ONLY);
   return object;
@@ -97,13 +106,13 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
   const Range host = wish.host_range();
   Checker& state = checker();
   Provisional provisional;
-  StorageWatcher::Backing backing;
+  std::optional<Watcher::Loan> loan;
   Traits traits;
   bool may_replace = false;
   state.transact([&](Findings& out) {
     state.watcher.calling(origin, this_call().stack_pointer(), out);
     traits = state.traits_of(wish.context);
-    may_replace = traits.shares_host_memory && state.watcher.enabled() && watch::SharedPages::alive() < kMostReplaced;
+    may_replace = traits.shares_host_memory && state.watcher.enabled();
     if (wish.parent) live(state.model.objects, wish.parent, origin, out);
     if (wish.uses_host() || wish.copies_host()) {
       // Drivers do not touch the padding after an image's last row.
@@ -112,32 +121,29 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
     }
     if (wish.copies_host() && state.watcher.concerns(host))
       state.watcher.touched({host, model::Touch::Kind::load, origin}, out);
-    if (wish.uses_host())
-      backing = state.watcher.back(host, origin.stack, this_call().stack_pointer(), traits.tolerates_guards);
+    if (wish.host) loan.emplace(state.watcher.lend(host.empty() ? wish.undescribed : host, !wish.copies_host()));
     provisional.hold(out);
   });
 
   cl_int result = CL_SUCCESS;
-  std::shared_ptr<watch::SharedPages> supplied;
-  cl_mem made = may_replace ? make_on_shared_pages(wish, traits, make, supplied) : nullptr;
+  std::shared_ptr<watch::SharedMemory> supplied;
+  cl_mem made = may_replace ? make_on_shared_pages(wish, make, supplied) : nullptr;
   const bool replaced = made != nullptr;
-  if (!made) made = make(wish.flags, backing.twin ? watch::pointer(host.begin + backing.offset) : wish.host, &result);
-  if (made && backing.twin) keep_for(made, backing.twin);
+  if (!made) made = make(wish.flags, wish.host, &result);
   set_status(status, result);
 
   state.transact([&](Findings& out) {
+    loan.reset();
     provisional.resolve(made != nullptr, out);
     if (!made) return rules::note_failed_call(origin, result, nullptr, out);
     const model::StoragePtr storage = add_to_model(made, wish, origin)->storage;
     if (replaced) {
       storage->replaced_flags = wish.flags & kHostFlags;
-      state.watcher.supplied(*storage, supplied);
+      state.watcher.maps().supplied(*storage, supplied);
     }
     if (wish.copies_host())
       state.watcher.copied_from(*storage, wish.image ? wish.image->footprint(host.begin).bounds() : host);
-    if (!wish.uses_host() || storage->is_svm()) return;
-    storage->driver_offset = backing.offset;
-    state.watcher.created(storage, backing);
+    if (wish.uses_host() && !storage->is_svm()) state.watcher.created(storage, traits, this_call().stack_pointer());
   });
   return made;
 }
@@ -147,7 +153,13 @@ cl_mem create_any_image(cl_context context, cl_mem_flags flags, const cl_image_f
   cl_mem parent = desc ? desc->buffer : nullptr;
   const auto layout = layout_of(format, desc, host || parent);
   const size_t size = layout ? layout->footprint(0).bounds().end : 0;
-  return create({context, flags, host, size, "image", plain, layout, parent}, status, make);
+  Wish wish{context, flags, host, size, "image", plain, layout, parent};
+  if (!layout && host && desc) {
+    const size_t layers = desc->image_type == CL_MEM_OBJECT_IMAGE3D ? desc->image_depth : desc->image_array_size;
+    const Extent region{desc->image_width, std::max<size_t>(desc->image_height, 1), std::max<size_t>(layers, 1)};
+    wish.undescribed = most_of_an_image(host, {std::nullopt, region, desc->image_row_pitch, desc->image_slice_pitch});
+  }
+  return create(wish, status, make);
 }
 
 bool has_none(const cl_mem_properties* properties) { return !properties || properties[0] == 0; }

@@ -35,10 +35,7 @@ cl_int get_info(cl_mem handle, cl_mem_info name, std::size_t size, void* value, 
     if (flags & CL_MEM_USE_HOST_PTR)
       set_answer<cl_mem_flags>(value, (flags & ~CL_MEM_USE_HOST_PTR) | *storage.replaced_flags);
   }
-  if (name == CL_MEM_HOST_PTR && answer_in<void*>(value)) {
-    set_answer<std::uintptr_t>(value,
-                               storage.replaced_flags ? 0 : answer_in<std::uintptr_t>(value) - storage.driver_offset);
-  }
+  if (name == CL_MEM_HOST_PTR && storage.replaced_flags) set_answer<void*>(value, nullptr);
   return result;
 }
 
@@ -59,9 +56,14 @@ struct Destructor {
 void run_destructor(cl_mem handle, void* erased) {
   const std::unique_ptr<Destructor> destructor(static_cast<Destructor*>(erased));
   const InCallback in_callback(&destructor->registered);
-  checker().transact([&](Findings&) {
-    if (destructor->object) checker().model.object_destroyed(*destructor->object);
-    destructor->object = nullptr;
+  checker().transact([&](Findings& out) {
+    const model::ObjectPtr object = std::exchange(destructor->object, nullptr);
+    if (!object) return;
+    // An object is deleted only when its commands have finished. Of one that failed, the earlier ones may not have.
+    model::Nodes finished;
+    std::ranges::copy_if(checker().model.last_users_of(*object), std::back_inserter(finished),
+                         [](const model::NodePtr& user) { return !user->gated() && !user->uncertain(); });
+    checker().passed(finished, out);
   });
   destructor->notify(handle, destructor->data);
 }

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "layer/calls/intercepts.h"
+#include "layer/calls/system_svm.h"
 #include "layer/checker/checker.h"
 #include "layer/command/hangs.h"
 #include "layer/driver/queries.h"
@@ -242,6 +243,10 @@ std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handl
   for (cl_uint index = 0; index < count; ++index) {
     Parameter& parameter = signature->parameters.emplace_back(
         known.traits.has_argument_info ? describe_parameter(kernel, index, uses[index]) : Parameter{});
+    if (known.traits.has_system_svm) {
+      const std::string type = query_text(driver().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+      parameter.may_carry_addresses = may_carry_addresses(type);
+    }
     parameter.description.kernel = name;
     parameter.description.index = index;
     if (parameter.kind == Parameter::Kind::memory)

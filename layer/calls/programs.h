@@ -16,6 +16,7 @@ struct Parameter {
   model::Certainty reads = model::Certainty::unknown;
   model::Certainty writes = model::Certainty::unknown;
   model::KernelArgument description;
+  bool may_carry_addresses = false;  // that a device with system SVM can follow
 };
 
 struct Signature {

@@ -3,6 +3,7 @@
 #include "layer/calls/maps.h"
 #include "layer/command/enqueue.h"
 #include "watch/heap_blocks.h"
+#include "layer/libc/heap.h"
 
 namespace clsan::layer {
 namespace {
@@ -21,12 +22,10 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
   Checker& state = checker();
   state.transact([&](Findings&) {
     const Range bytes = Range::of(pointer, size);
-    const bool may_guard = kind == Storage::Kind::coarse_svm && state.traits_of(context).tolerates_guards;
-    const auto backing = state.watcher.back(bytes, std::nullopt, this_call().stack_pointer(), may_guard);
     const model::ObjectPtr block = state.model.add_svm(bytes, kind, origin);
     block->kernels_read = !(flags & CL_MEM_WRITE_ONLY);
     block->kernels_write = !(flags & CL_MEM_READ_ONLY);
-    state.watcher.created(block->storage, backing);
+    state.watcher.created(block->storage, state.traits_of(context), this_call().stack_pointer());
   });
   return pointer;
 }
@@ -57,7 +56,7 @@ struct Freeing {
   static void run(cl_command_queue queue, cl_uint count, void** pointers, void* erased) {
     const std::unique_ptr<Freeing> freeing(static_cast<Freeing*>(erased));
     const InCallback in_callback(nullptr);
-    checker().transact([&](Findings& out) { checker().started(*freeing->command, out); });
+    checker().transact([&](Findings& out) { checker().passed(freeing->command->predecessors(), out); });
     freeing->callback(queue, count, pointers, freeing->data);
   }
 };
@@ -67,6 +66,7 @@ cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers
   const std::vector listed(pointers, pointers + (pointers && !callback ? pointer_count : 0));
 
   Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::svm_free);
+  if (callback) enqueue.command()->may_reach_any_memory();
   auto* const freeing = callback ? new Freeing{callback, data, enqueue.command()} : nullptr;
   const cl_int result = enqueue.run(
       [&](Request& request) {
@@ -95,7 +95,10 @@ cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers
 
 // For arguments that can only be SVM.
 void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
-  if (!request.svm(pointer, size, use))
+  if (request.svm(pointer, size, use)) return;
+  // With system SVM, any memory will do.
+  if (pointer) request.command.undescribed.push_back(Range::of(pointer, size) & Range{1, PTRDIFF_MAX});
+  if (heap_block_at(address_of(pointer)).empty())
     rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
 }
 

@@ -2,15 +2,17 @@
 #include "layer/calls/intercepts.h"
 #include "layer/calls/references.h"
 #include "layer/command/hangs.h"
+#include "layer/command/holds.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer {
 namespace {
 
 void waited(const model::Nodes& awaited, const model::Origin& origin) {
+  confirm_complete(awaited);
   checker().transact([&](Findings& out) {
     rules::check_flushed(awaited, checker().model, origin, out);
-    checker().watcher.forget_polled();
+    checker().watcher.polled().forget();
     checker().complete(awaited, out);
   });
 }

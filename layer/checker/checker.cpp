@@ -3,6 +3,8 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "layer/command/holds.h"
+
 namespace clsan::layer {
 namespace {
 
@@ -13,14 +15,18 @@ constexpr std::size_t kMaxHeldVerdicts = 1024;
 Checker::Checker(const std::string& loader)
     : reporter(rules::rule_names(), loader), watcher(model, reporter.options()) {}
 
-void Checker::lock() {
-  this_thread.locked = true;
-  pthread_mutex_lock(&mutex_);
+Checker::Errands Checker::end_transaction(Findings& found) {
+  const KeepErrno keep;
+  const auto finish = [&] {
+    watcher.settle();
+    if (!found.empty()) sift(found);
+  };
+  if (!without_exceptions(finish)) give_up("clsan ran out of memory");
+  return {watcher.take_spent_events(), watcher.deliveries().take_hurried()};
 }
 
-void Checker::unlock() {
-  pthread_mutex_unlock(&mutex_);
-  this_thread.locked = false;
+void Checker::run(const Errands& errands) {
+  for (const DueData& due : errands.hurried) without_exceptions([&] { deliver_when_over(due); });
 }
 
 void Checker::sift(Findings& found) {
@@ -30,12 +36,13 @@ void Checker::sift(Findings& found) {
   const auto is_held = [](const rules::Verdict& verdict) { return verdict.held(); };
   const auto first_held = std::ranges::find_if(found, is_held);
   if (first_held == found.end()) return;
-  if (held_.size() < kMaxHeldVerdicts) held_.push_back(*first_held);
+  held_.size() < kMaxHeldVerdicts ? held_.push_back(*first_held) : exceeded(Budget::held_findings);
   std::erase_if(found, is_held);
 }
 
 bool Checker::publish(Findings& found) {
   const KeepErrno keep;
+  const Busy busy;
   bool halts = false;
   std::optional<report::Severity> loudest;
   std::uint64_t occasion = 0;
@@ -43,7 +50,9 @@ bool Checker::publish(Findings& found) {
     const report::Finding& finding = verdict.finding();
     if (std::exchange(occasion, finding.main.step) != finding.main.step) loudest.reset();
     if (loudest && finding.severity <= *loudest) continue;
-    if (!reporter.report(finding)) continue;
+    bool reported = false;
+    without_exceptions([&] { reported = reporter.report(finding); });
+    if (!reported) continue;
     loudest = finding.severity;
     halts |= reporter.halts(finding);
   }
@@ -58,42 +67,37 @@ void Checker::halt() {
 }
 
 void Checker::write_summary() {
-  report::Summary summary;
-  {
-    const Lock lock(*this);
-    summary.calls = calls_;
-    summary.unmodelled.assign(unmodelled.begin(), unmodelled.end());
-    watcher.summarise(summary);
-  }
-  reporter.write_summary(summary);
+  const Busy busy;
+  without_exceptions([&] {
+    report::Summary summary;
+    {
+      const Lock lock(*this);
+      summary.calls = calls_;
+      summary.commands = commands;
+      summary.unmodelled.assign(unmodelled.begin(), unmodelled.end());
+      watcher.summarise(summary);
+    }
+    reporter.write_summary(summary);
+  });
 }
 
 void Checker::complete(const model::Nodes& nodes, Findings& out) {
   const std::vector<model::NodePtr> done = model.order.complete(nodes);
   watcher.completed(done, out);
-  for (const model::NodePtr& node : done) {
-    model::Command& command = model::as_command(node);
-    if (command.map || !command.host.empty()) {
-      if (auto event = private_events.extract(command.shared_from_this()))
-        spent_events_.push_back(std::move(event.mapped()));
-    }
-    model.retire(command);
-  }
-  watcher.settle();
+  for (const model::NodePtr& node : done) model.retire(model::as_command(node));
 }
 
-// All that it follows should be complete. But NVIDIA's driver starts a command while the data of an earlier read is
-// still on its way to the host, so with a GPU no memory is handed back on that word.
-void Checker::started(const model::Command& command, Findings& out) {
-  const model::Nodes earlier = command.predecessors();
-  if (command.queue && !traits_of(command.queue->context).shares_host_memory) {
-    const std::vector<model::NodePtr> all = model::Order::pending_ancestry(earlier);
-    const auto brings_data = [&](const model::NodePtr& node) {
-      return private_events.contains(model::as_command(node).shared_from_this());
-    };
-    if (std::ranges::any_of(all, brings_data)) return excuse(all);
-  }
-  complete(earlier, out);
+// NVIDIA's driver goes on while the data of a read is still on its way to the host, so with a GPU no memory is handed
+// back on that word.
+void Checker::passed(const model::Nodes& nodes, Findings& out) {
+  const std::vector<model::NodePtr> all = model::Order::pending_ancestry(nodes);
+  const auto may_be_under_way = [&](const model::NodePtr& node) {
+    const model::Command& command = model::as_command(node);
+    const bool brings_data =
+        command.kind == model::Command::Kind::map || (!command.host.empty() && likely(command.host[0].writes));
+    return brings_data && !traits_of(command.queue->context).shares_host_memory;
+  };
+  std::ranges::any_of(all, may_be_under_way) ? excuse(all, true) : complete(nodes, out);
 }
 
 void Checker::open_gate(const model::CommandPtr& gate, bool failed, Findings& out) {
@@ -110,17 +114,15 @@ void Checker::open_gate(const model::CommandPtr& gate, bool failed, Findings& ou
   });
 }
 
-void Checker::excuse(const std::vector<model::NodePtr>& nodes) {
+void Checker::excuse(const std::vector<model::NodePtr>& nodes, bool are_over) {
   for (const model::NodePtr& node : nodes) {
     model.excuse(model::as_command(node));
-    watcher.let_go(model::as_command(node));
+    watcher.excused(model::as_command(node), are_over);
   }
-  watcher.settle();
 }
 
-void Checker::give_up(const std::string& cause) {
-  if (!std::exchange(model.complete_picture, false)) return;
-  watcher.stop(cause);
+void Checker::give_up(const char* cause) {
+  if (std::exchange(model.complete_picture, false)) without_exceptions([&] { watcher.stop(cause); });
 }
 
 Traits Checker::traits_of(const void* context) const {
@@ -129,7 +131,7 @@ Traits Checker::traits_of(const void* context) const {
 }
 
 void Checker::start_afresh_after_fork() {
-  calls_ = 0;
+  calls_ = commands = 0;
   model.complete_picture = false;
   held_.clear();
   watcher.after_fork_in_child();

@@ -9,26 +9,13 @@
 #include <unordered_map>
 
 #include "layer/driver/call.h"
-#include "layer/watching/host_watcher.h"
+#include "layer/watching/watcher.h"
 #include "report/reporter.h"
 #include "rules/rules.h"
 
 namespace clsan::layer {
 
 using rules::Findings;
-
-// What clsan has learned of the devices of a context.
-struct Traits {
-  bool shares_host_memory = false;  // a CPU driver, for which any memory is as good as its own
-  bool tolerates_guards = false;    // it does not mind the protection of memory that no command is using
-  bool finish_may_return_early = false;
-  bool has_argument_info = false;  // OpenCL 1.2 or later
-  bool always_has_argument_info = false;
-  bool is_pocl = false;
-};
-
-// clsan's own reference to the event of a command whose data it must bring to the program.
-using PrivateEvent = std::shared_ptr<_cl_event>;
 
 // The state of one process, behind one lock.
 //
@@ -43,6 +30,7 @@ class Checker {
     ~Lock() { checker_.unlock(); }
 
    private:
+    Busy busy_;
     Checker& checker_;
   };
 
@@ -58,17 +46,13 @@ class Checker {
   template <class Work>
   bool judge(Work work) {
     Findings found;
-    std::vector<PrivateEvent> released_after_the_lock;
+    Errands errands;
     {
       const Lock lock(*this);
-      try {
-        work(found);
-      } catch (const std::exception&) {
-        give_up("clsan ran out of memory");
-      }
-      if (!found.empty()) sift(found);
-      released_after_the_lock.swap(spent_events_);
+      if (!without_exceptions([&] { work(found); })) give_up("clsan ran out of memory");
+      errands = end_transaction(found);
     }
+    if (!errands.hurried.empty()) run(errands);
     return !found.empty() && publish(found);
   }
 
@@ -77,23 +61,24 @@ class Checker {
 
   // These need the lock.
   void complete(const model::Nodes& nodes, Findings& out);
-  void started(const model::Command& command, Findings& out);
+  // The driver has gone past these, and runs code of the program's that it could not run otherwise.
+  void passed(const model::Nodes& nodes, Findings& out);
   void open_gate(const model::CommandPtr& gate, bool failed, Findings& out);
-  void excuse(const std::vector<model::NodePtr>& nodes);
-  void give_up(const std::string& cause);
+  void excuse(const std::vector<model::NodePtr>& nodes, bool are_over = false);
+  void give_up(const char* cause);
   Traits traits_of(const void* context) const;
 
-  void lock();
-  void unlock();
+  void lock() { pthread_mutex_lock(&mutex_); }
+  void unlock() { pthread_mutex_unlock(&mutex_); }
   void count_call() { calls_.fetch_add(1, std::memory_order_relaxed); }
   void start_afresh_after_fork();
   const report::Options& options() const { return reporter.options(); }
 
   report::Reporter reporter;
   model::Model model;
-  HostWatcher watcher;
+  Watcher watcher;
   std::unordered_map<const void*, Traits> contexts;
-  std::unordered_map<model::CommandPtr, PrivateEvent> private_events;
+  std::uint64_t commands = 0;
   std::set<std::string> unmodelled;
   std::atomic<unsigned> threads = 0;    // that have called OpenCL
   std::atomic<unsigned> callbacks = 0;  // of events, that are still to run
@@ -103,13 +88,20 @@ class Checker {
   std::atomic<bool> has_provisional = false;
 
  private:
+  // Calls into the driver that have to wait until the lock is released.
+  struct Errands {
+    std::vector<PrivateEventPtr> spent;
+    std::vector<DueData> hurried;
+  };
+
+  Errands end_transaction(Findings& found);
+  [[gnu::cold]] static void run(const Errands& errands);
   [[gnu::cold]] void sift(Findings& found);
   [[gnu::cold]] bool publish(Findings& found);
 
   alignas(64) pthread_mutex_t mutex_ = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
   alignas(64) std::atomic<std::uint64_t> calls_ = 0;
   std::vector<rules::Verdict> held_;
-  std::vector<PrivateEvent> spent_events_;
 };
 
 // Null until the first OpenCL call. It is never destroyed: calls can come after every destructor.

@@ -12,11 +12,9 @@ constexpr cl_uint kMaxWaitList = 1 << 20;
 void forget_oldest(Findings& out) {
   Checker& state = checker();
   const model::NodePtr oldest = state.model.order.pending().front();
-  const model::Command& command = model::as_command(oldest);
-  // Memory cannot be handed back on a guess that the driver is done with it.
-  if (oldest->gated() || command.map || command.redirected) return;
+  if (!state.watcher.give_up_on(model::as_command(oldest))) return;
+  exceeded(Budget::pending_commands);
   state.excuse({oldest});
-  state.watcher.equipment().count(Unwatched::too_many_commands);
   state.complete({oldest}, out);
 }
 
@@ -38,6 +36,7 @@ void Enqueue::begin(Findings& out) {
   if (!queue_is_known_) command_->queue = std::make_shared<model::Queue>();
   if (!queue_is_known_ || command_->queue->foreign) command_->mark_uncertain();
   command_->origin.queue = command_->queue->lane.id;
+  traits_ = checker().traits_of(command_->queue->context);
   for (cl_event handle : wait_list_) {
     const auto event = live(model.events, handle, command_->origin, out);
     if (event && event->command) waits_.push_back(event->command);
@@ -47,40 +46,45 @@ void Enqueue::begin(Findings& out) {
 void Enqueue::described(Findings& out) {
   Checker& state = checker();
   state.model.place(*command_, fence_, waits_);
-
   rules::check_request(*command_, state.model, out);
-  redirection_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
-  command_->redirected = redirection_.offsets != decltype(redirection_.offsets){};
+  follows_deliveries_ = !state.watcher.deliveries().empty();
   started_ = true;
+  forwarding_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
   if (command_->blocking) about_to_block({command_}, this_call().known_origin(), out);
   provisional_.hold(out);
   blamed_ = !out.empty();
-  for (const model::CommandPtr& read : redirection_.must_land) {
-    const auto event = state.private_events.find(read);
-    if (event != state.private_events.end()) landings_.push_back({read, event->second});
-  }
 }
 
 Events Enqueue::events_for_driver() {
   Events events = events_;
   const bool list_is_valid = wait_list_.size() == events.count && (events.count > 0 || !events.waits);
-  if (!landings_.empty() && list_is_valid)
-    relay_ = land_then_set(landings_, static_cast<cl_context>(command_->queue->context));
-  if (relay_) {
-    wait_list_.push_back(relay_.get());
+  if (list_is_valid) hold_ = Hold::make(command_, forwarding_, queue_, events_);
+  if (hold_) {
+    hold_event_ = hold_->event();
+    wait_list_.push_back(hold_event_->handle());
     events.count = wait_list_.size();
     events.waits = wait_list_.data();
   }
-  if (redirection_.wants_event && !events.done) events.done = &event_;
+  if (command_->blocking) hold_ = nullptr;
+  if (forwarding_.wants_event && !events.done) events.done = &event_;
   return events;
 }
 
-void Enqueue::keep_event(cl_int status) {
+void Enqueue::forwarded(cl_int status) {
   if (status != CL_SUCCESS) return;
   if (events_.done) event_ = *events_.done;
-  if (!redirection_.wants_event || !event_) return;
-  if (events_.done) driver().clRetainEvent(event_);
-  private_event_ = adopt_event(event_);
+  if (forwarding_.wants_event && event_) {
+    if (events_.done) driver().clRetainEvent(event_);
+    private_event_ = std::make_shared<PrivateEvent>(event_, traits_.is_pocl);
+  }
+  if (!command_->blocking) return;
+
+  if (const PrivateEventPtr own = std::exchange(private_event_, nullptr); own && own->status() > CL_COMPLETE) {
+    checker().transact([&](Findings&) { returned_early_ = command_->will_be_gated() || this_thread.in_callback; });
+    if (returned_early_) return;
+    own->wait();
+  }
+  if (follows_deliveries_) confirm_complete({command_});
 }
 
 bool Enqueue::admit(cl_int status, Findings& out) {
@@ -88,8 +92,14 @@ bool Enqueue::admit(cl_int status, Findings& out) {
   provisional_.resolve(status == CL_SUCCESS, out);
   if (!started_) return false;
   if (status == CL_SUCCESS) {
+    if (returned_early_) {
+      state.watcher.host_side_ended(*command_);
+      command_->host.clear();
+      command_->blocking = false;
+    }
     if (!queue_is_known_) state.model.adopt_queue(queue_, command_->queue);
     state.model.admit(command_);
+    ++state.commands;
     return true;
   }
   if (!blamed_ && (command_->kind != Kind::other || !command_->accesses.empty() || command_->flaw)) {
@@ -105,14 +115,13 @@ void Enqueue::record(Findings& out) {
   Checker& state = checker();
   rules::check_command(*command_, state.model, out);
   state.model.record(command_);
-  state.watcher.accepted(*command_, this_call().stack_pointer());
-  if (private_event_) state.private_events.emplace(command_, private_event_);
+  state.watcher.accepted(*command_, private_event_, traits_, this_call().stack_pointer());
   if (events_.done) state.model.add_event(event_, command_)->shared_with_clsan = private_event_ != nullptr;
 
   if (command_->blocking) {
     const model::Nodes awaited{command_};
     rules::check_flushed(awaited, state.model, this_call().known_origin(), out);
-    state.watcher.forget_polled();
+    state.watcher.polled().forget();
     state.complete(awaited, out);
   } else if (state.model.order.pending().size() > kMaxPending) {
     forget_oldest(out);

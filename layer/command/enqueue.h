@@ -3,18 +3,11 @@
 #include <boost/container/small_vector.hpp>
 
 #include "layer/command/hangs.h"
-#include "layer/command/landing.h"
+#include "layer/command/holds.h"
 #include "layer/command/provisional.h"
 #include "layer/command/request.h"
 
 namespace clsan::layer {
-
-// The last three arguments of every enqueue.
-struct Events {
-  cl_uint count;
-  const cl_event* waits;
-  cl_event* done;
-};
 
 // The way of every command: describe it, judge the request, move its memory out of the guards' way, forward it,
 // judge and record it if the driver accepts, and complete it if the call blocked.
@@ -41,6 +34,8 @@ class Enqueue {
       accepted(out);
       record(out);
     });
+    // Not sooner: the driver must have the held command, and the model too, when its turn comes.
+    hold_ = nullptr;
     return status;
   }
 
@@ -52,10 +47,11 @@ class Enqueue {
   // What to give the driver for the host pointer described `index`th, or for the pointer to unmap.
   template <class T>
   T* for_driver(T* pointer, std::size_t index = 0) const {
-    return reinterpret_cast<T*>(address_of(pointer) + redirection_.offsets[index]);
+    return reinterpret_cast<T*>(address_of(pointer) + forwarding_.offsets.at(index));
   }
 
   const model::CommandPtr& command() const { return command_; }
+  const Traits& traits() const { return traits_; }
 
   // An edge that no event shows. Call it from `describe`.
   void also_after(model::NodePtr node) { waits_.push_back(std::move(node)); }
@@ -66,14 +62,14 @@ class Enqueue {
     std::optional<Blocked> blocked;
     if (command_->blocking) blocked.emplace(model::Nodes{command_});
     const cl_int status = forward(events_for_driver());
-    keep_event(status);
+    forwarded(status);
     return status;
   }
 
   void begin(Findings& out);
   void described(Findings& out);
   Events events_for_driver();
-  void keep_event(cl_int status);
+  void forwarded(cl_int status);
   bool admit(cl_int status, Findings& out);
   void record(Findings& out);
 
@@ -87,10 +83,13 @@ class Enqueue {
   bool started_ = false;
   bool blamed_ = false;  // a finding already says why the driver may refuse it
   Provisional provisional_;
-  Redirection redirection_;
-  std::vector<Landing> landings_;
-  PrivateEvent relay_;
-  PrivateEvent private_event_;
+  bool follows_deliveries_ = false;
+  bool returned_early_ = false;  // from a blocking write that clsan cannot wait for
+  Traits traits_;
+  Forwarding forwarding_;
+  std::shared_ptr<Hold> hold_;
+  PrivateEventPtr hold_event_;
+  PrivateEventPtr private_event_;
   cl_event event_ = nullptr;
 };
 

@@ -15,6 +15,8 @@ std::vector<Blocked*>& blocked_calls() {
   return *calls;
 }
 
+std::atomic<bool> is_watched;
+
 double timeout() { return checker().options().hang_timeout; }
 
 }  // namespace
@@ -37,9 +39,12 @@ Blocked::Blocked(const model::Nodes& awaited) {
   if (timeout() <= 0) return;
   origin_ = this_origin();
   since_ = std::chrono::steady_clock::now();
-  const Checker::Lock lock(checker());
-  awaited_ = awaited;
-  blocked_calls().push_back(this);
+  {
+    const Checker::Lock lock(checker());
+    awaited_ = awaited;
+    blocked_calls().push_back(this);
+  }
+  if (!is_watched.exchange(true) && !start_watch()) is_watched = false;
 }
 
 Blocked::~Blocked() {
@@ -64,17 +69,20 @@ void Blocked::explain_overdue() {
   }
 }
 
-void start_hang_watch() {
-  if (timeout() <= 0) return;
+// The thread ends once nothing is blocked, or it would keep alive a process whose own threads have all ended.
+bool Blocked::start_watch() {
   const auto keep_watch = [](void*) -> void* {
-    for (;;) {
+    for (bool goes_on = true; goes_on;) {
       std::this_thread::sleep_for(Seconds(std::clamp(timeout() / 4, 0.001, 1.0)));
-      Blocked::explain_overdue();
+      without_exceptions(explain_overdue);
+      const Checker::Lock lock(checker());
+      goes_on = is_watched = !blocked_calls().empty();
     }
+    return nullptr;
   };
   const watch::SignalsBlocked inherited;
   pthread_t thread;
-  pthread_create(&thread, nullptr, keep_watch, nullptr);
+  return pthread_create(&thread, nullptr, keep_watch, nullptr) == 0 && pthread_detach(thread) == 0;
 }
 
 }  // namespace clsan::layer

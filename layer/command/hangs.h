@@ -6,8 +6,6 @@
 
 namespace clsan::layer {
 
-void start_hang_watch();
-
 // A call that waits for commands. With `hang_timeout`, one that takes too long is explained.
 class Blocked {
  public:
@@ -17,7 +15,7 @@ class Blocked {
   ~Blocked();
 
  private:
-  friend void start_hang_watch();
+  static bool start_watch();
   static void explain_overdue();
 
   model::Origin origin_;

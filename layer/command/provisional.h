@@ -19,7 +19,7 @@ class Provisional {
     std::ranges::copy_if(found, std::back_inserter(**position_), depends);
     std::erase_if(found, depends);
     checker().has_provisional = true;
-    checker().watcher.equipment().arm();
+    watch::hold_fault_signals();
   }
 
   void resolve(bool accepted, Findings& out) {

@@ -1,6 +1,7 @@
 #include "layer/command/request.h"
 
 #include "watch/threads.h"
+#include "layer/libc/heap.h"
 
 namespace clsan::layer {
 namespace {
@@ -12,6 +13,18 @@ constexpr const char* kOutside = "the region is empty or reaches outside the obj
 void set_use(model::Access& access, Use use) { (use == Use::read ? access.reads : access.writes) = Certainty::certain; }
 
 }  // namespace
+
+Range most_of_an_image(const void* pointer, const Rect& rect) {
+  // Four channels of four bytes.
+  constexpr std::size_t kLargestPixel = 16;
+  const auto [width, rows, slices] = *rect.region;
+  const __uint128_t row = std::max<__uint128_t>(rect.row_pitch, __uint128_t{width} * kLargestPixel);
+  // The layers of a 1D array count as rows and lie a slice pitch apart.
+  const __uint128_t slice = slices > 1 ? std::max<__uint128_t>(rect.slice_pitch, row * rows)
+                                       : std::max<__uint128_t>(rect.slice_pitch, row) * rows;
+  const __uint128_t size = std::min<__uint128_t>(slice, PTRDIFF_MAX) * slices;
+  return Range::of(pointer, std::min<__uint128_t>(size, PTRDIFF_MAX)) & Range{1, PTRDIFF_MAX};
+}
 
 Range block_at(std::uintptr_t address) {
   if (const model::ObjectPtr block = checker().model.svm_at(address)) return block->storage->host_range();
@@ -35,9 +48,14 @@ void Request::add(const model::ObjectPtr& object, const Footprint& bytes, Use us
   set_use(command.accesses.emplace_back(model::Access{object, bytes}), use);
 }
 
+void Request::use_opaque(const model::MemObject& object) {
+  object.storage->initialized = true;
+  if (!object.undescribed.empty()) command.undescribed.push_back(object.undescribed);
+}
+
 void Request::whole(const model::ObjectPtr& object, Certainty reads, Certainty writes) {
   if (object->opaque) {
-    object->storage->initialized = true;
+    use_opaque(*object);
     return;
   }
   const Footprint bytes = object->image ? object->image->footprint(object->extent.begin) : object->extent;
@@ -73,7 +91,7 @@ void Request::rect(cl_mem handle, const Rect& rect, Use use) {
 
 std::optional<model::ImageLayout> Request::image(cl_mem handle, const Triple& origin, const Triple& region, Use use) {
   const model::ObjectPtr found = object(handle);
-  if (found && found->opaque) found->storage->initialized = true;
+  if (found && found->opaque) use_opaque(*found);
   if (!found || found->opaque) return std::nullopt;
   if (!found->image || !origin || !region || !found->image->holds(*origin, *region)) {
     flaw(found->image ? kOutside : "the object is a buffer, not an image");
@@ -121,7 +139,10 @@ void Request::host(const void* pointer, const Rect& rect, Use use) {
 void Request::host_pixels(const void* pointer, const std::optional<model::ImageLayout>& image, const Rect& rect,
                           Use use) {
   if (!pointer) flaw("the host pointer is null");
-  if (!image) return;
+  if (!image) {
+    if (!command.flaw && rect.region) command.undescribed.push_back(most_of_an_image(pointer, rect));
+    return;
+  }
   const auto [width, rows, slices] = *rect.region;
   const bool has_slices = image->pixels[2] > 1 || image->layers_are_rows;
   rules::check_pitches({width * image->pixel_size, image->layers_are_rows ? 1 : rows, slices}, rect.row_pitch,

@@ -53,6 +53,7 @@ class Request {
   model::Model& model = checker().model;
 
  private:
+  void use_opaque(const model::MemObject& object);
   void add(const model::ObjectPtr& object, const Footprint& bytes, Use use);
   void add_host(const Footprint& bytes, Use use);
   Footprint footprint(std::uintptr_t base, const Rect& rect);
@@ -67,6 +68,9 @@ std::shared_ptr<T> live(const model::Handles<T>& handles, const void* handle, co
   rules::check_handle(*object, name_of(*object), use, out);
   return nullptr;
 }
+
+// As far as a region of an image can reach on the host, whatever its format.
+Range most_of_an_image(const void* pointer, const Rect& rect);
 
 // The known heap or SVM block that holds the address.
 Range block_at(std::uintptr_t address);

@@ -12,7 +12,10 @@ std::uint64_t next_step() {
 }
 
 const model::Origin& Call::origin() {
-  if (!origin_.call) origin_ = {name_, report::capture_stack(), 0, next_step()};
+  if (origin_.call) return origin_;
+  const Busy busy;
+  origin_ = {name_, 0, 0, next_step()};
+  without_exceptions([&] { origin_.stack = report::capture_stack(); });
   return origin_;
 }
 

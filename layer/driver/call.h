@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <exception>
 #include <utility>
 
 #include "layer/driver/opencl.h"
@@ -14,7 +15,8 @@ class Call;
 struct ThreadState {
   Call* call;                     // null in the program's own code, callbacks included
   const model::Origin* callback;  // where the running callback was set
-  bool locked;                    // holds the checker's lock, or is about to
+  bool in_callback;               // of any kind, and so maybe on a thread of the driver's
+  bool busy;                      // holds a lock of clsan's, or is about to
   bool uses_opencl;
 };
 
@@ -50,6 +52,8 @@ class Call {
 
 inline Call& this_call() { return *this_thread.call; }
 inline const model::Origin& this_origin() { return this_call().origin(); }
+// Empty outside a call, or if the call has not taken its stack.
+inline model::Origin known_origin() { return this_thread.call ? this_call().known_origin() : model::Origin{}; }
 inline const cl_icd_dispatch& driver() { return this_call().driver(); }
 
 // Orders origins in time.
@@ -59,17 +63,43 @@ std::uint64_t next_step();
 class InCallback {
  public:
   explicit InCallback(const model::Origin* registration)
-      : call_(std::exchange(this_thread.call, nullptr)), callback_(std::exchange(this_thread.callback, registration)) {}
+      : call_(std::exchange(this_thread.call, nullptr)),
+        callback_(std::exchange(this_thread.callback, registration)),
+        in_callback_(std::exchange(this_thread.in_callback, true)) {}
   InCallback(const InCallback&) = delete;
   ~InCallback() {
     this_thread.call = call_;
     this_thread.callback = callback_;
+    this_thread.in_callback = in_callback_;
   }
 
  private:
   Call* call_;
   const model::Origin* callback_;
+  bool in_callback_;
 };
+
+// While this lives, hooks and signal handlers that interrupt the thread leave clsan's state alone.
+class Busy {
+ public:
+  Busy() = default;
+  Busy(const Busy&) = delete;
+  ~Busy() { this_thread.busy = was_; }
+
+ private:
+  bool was_ = std::exchange(this_thread.busy, true);
+};
+
+// False if memory ran out, which must never show as an exception in the program.
+template <class Work>
+bool without_exceptions(Work work) {
+  try {
+    work();
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
 
 class KeepErrno {
  public:

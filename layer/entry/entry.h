@@ -1,8 +1,11 @@
 #pragma once
 
+#include <new>
+#include <tuple>
 #include <type_traits>
 
 #include "layer/driver/call.h"
+#include "layer/driver/queries.h"
 
 namespace clsan::layer {
 
@@ -12,10 +15,26 @@ const cl_icd_dispatch& intercepts();
 // Starts the checker if need be, and counts the call.
 void note_call(const cl_icd_dispatch& driver);
 
-template <class Result>
-Result unavailable() {
-  if constexpr (std::is_same_v<Result, cl_int>) return CL_INVALID_OPERATION;
+// What a call returns if it cannot be made. A function that returns no status takes a place for it last.
+template <class Result, class... Args>
+Result fail_with(cl_int status, Args... args) {
+  if constexpr (std::is_same_v<Result, cl_int>) return status;
+  if constexpr (std::is_pointer_v<Result> && sizeof...(Args) > 0) {
+    const auto last = std::get<sizeof...(Args) - 1>(std::tuple(args...));
+    if constexpr (std::is_same_v<decltype(last), cl_int* const>) set_status(last, status);
+  }
   return Result();
+}
+
+// Makes a call of the program's through `intercept`.
+template <class Result, class Intercept, class... Args>
+Result run_call(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
+  try {
+    note_call(driver);
+    return intercept(args...);
+  } catch (const std::bad_alloc&) {
+    return fail_with<Result>(CL_OUT_OF_HOST_MEMORY, args...);
+  }
 }
 
 template <class Member>
@@ -27,13 +46,12 @@ struct Entry<Result (*cl_icd_dispatch::*)(Args...)> {
   template <class Route, Result (*cl_icd_dispatch::*member)(Args...), const char* name>
   static Result enter(Args... args) {
     const cl_icd_dispatch& next = Route::driver(__builtin_return_address(0));
-    if (!(next.*member)) return unavailable<Result>();
+    if (!(next.*member)) return fail_with<Result>(CL_INVALID_OPERATION, args...);
     // With both ways in active, a call comes by here twice.
     if (this_thread.call) return (next.*member)(args...);
     const Call call(name, next, __builtin_frame_address(0));
-    note_call(next);
     const auto intercept = intercepts().*member;
-    return (intercept ? intercept : next.*member)(args...);
+    return run_call<Result>(next, intercept ? intercept : next.*member, args...);
   }
 };
 

@@ -83,10 +83,9 @@ struct Route {
 
 }  // namespace
 
-#define CLSAN_EXPORT_ENTRY(function)                                                                     \
-  extern "C" __attribute__((used)) constexpr auto clsan_entry_##function = CLSAN_ENTRY(Route, function); \
-  CLSAN_EXPORT_JUMP(function, clsan_entry_##function);
-CLSAN_API(CLSAN_EXPORT_ENTRY)
+#define CLSAN_DEFINE_ENTRY(function) \
+  extern "C" __attribute__((used)) constexpr auto clsan_entry_##function = CLSAN_ENTRY(Route, function);
+CLSAN_API(CLSAN_DEFINE_ENTRY)
 
 void* exported_entry(const char* name) {
 #define CLSAN_MATCH(function) \
@@ -123,7 +122,5 @@ extern "C" __attribute__((used)) Dlsym clsan_choose_dlsym(void* handle, const ch
       name && name[0] == 'c' && name[1] == 'l' && !this_thread.call && handle != RTLD_NEXT && exported_entry(name);
   return ours ? look_up_opencl : real_dlsym();
 }
-
-CLSAN_EXPORT_CHOSEN(dlsym, clsan_choose_dlsym);
 
 }  // namespace clsan::layer

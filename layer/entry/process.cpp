@@ -3,17 +3,15 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <mutex>
 
 #include "layer/checker/checker.h"
-#include "layer/command/hangs.h"
 #include "layer/libc/next.h"
 #include "layer/watching/faults.h"
-#include "watch/deputy.h"
+#include "watch/threads.h"
 
 namespace clsan::layer {
 namespace {
@@ -22,6 +20,7 @@ pthread_key_t thread_end;
 pid_t owner;  // a vfork child shares this memory, and must leave it alone
 bool forked = false;
 std::atomic<bool> ended;
+thread_local bool fork_is_prepared;
 int child_has_copied[2] = {-1, -1};
 
 // As a layer, clsan is handed a table of the loader's or of another layer's functions.
@@ -31,6 +30,9 @@ std::string loader_path(const cl_icd_dispatch& driver) {
 }
 
 void before_fork() {
+  // From a signal handler that interrupted clsan, nothing can be locked.
+  fork_is_prepared = !std::exchange(this_thread.busy, true);
+  if (!fork_is_prepared) return;
   checker().reporter.before_fork();
   checker().lock();
   child_has_copied[0] = child_has_copied[1] = -1;
@@ -40,6 +42,7 @@ void before_fork() {
 
 // The child copies the memory that clsan made shared. Until it has, the parent must not change it.
 void after_fork_in_parent() {
+  if (!fork_is_prepared) return;
   const KeepErrno keep;
   if (child_has_copied[0] >= 0) {
     close(child_has_copied[1]);
@@ -49,18 +52,20 @@ void after_fork_in_parent() {
   }
   checker().unlock();
   checker().reporter.after_fork(false);
+  this_thread.busy = false;
 }
 
 void after_fork_in_child() {
+  if (!fork_is_prepared) return;
   owner = getpid();
   forked = true;
-  watch::forget_deputy_after_fork();
-  checker().start_afresh_after_fork();
+  without_exceptions([] { checker().start_afresh_after_fork(); });
   for (const int end : child_has_copied) {
     if (end >= 0) close(end);
   }
   checker().unlock();
   checker().reporter.after_fork(true);
+  this_thread.busy = false;
 }
 
 void start(const std::string& loader) {
@@ -71,17 +76,29 @@ void start(const std::string& loader) {
     checker().watcher.thread_ended();
   });
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-  start_hang_watch();
 }
 
-// Returns the status to exit with.
-int finish(int status, bool orderly) {
-  if (!the_checker || getpid() != owner || this_thread.locked || ended.exchange(true)) return status;
+// A handler registered while exit() runs the libraries' destructors runs right after the last of them, which may
+// still call OpenCL. glibc lets it call exit() again, and then goes on with the new status.
+__attribute__((destructor)) void at_unload() {
+  const auto at_exit = [](int status, void*) {
+    const int chosen = finish_process(status, true);
+    if (chosen != status) std::exit(chosen);
+  };
+  on_exit(at_exit, nullptr);
+}
+
+}  // namespace
+
+int finish_process(int status, bool orderly) {
+  if (!the_checker || getpid() != owner || this_thread.busy || ended.exchange(true)) return status;
   // What a child inherited, or a process dropped by leaving at once, is no leak.
   if (orderly && !forked) {
     rules::Sites sites;
     checker().judge([&](Findings&) { rules::leak_stacks(checker().model, sites); });
-    for (auto& [stack, site] : sites) site = checker().reporter.site_of(stack);
+    without_exceptions([&] {
+      for (auto& [stack, site] : sites) site = checker().reporter.site_of(stack);
+    });
     checker().judge([&](Findings& out) {
       checker().watcher.exiting(out);
       rules::check_leaks(checker().model, sites, out);
@@ -90,23 +107,6 @@ int finish(int status, bool orderly) {
   checker().write_summary();
   return checker().reporter.exit_status(status & 0xff);
 }
-
-// A handler registered while exit() runs the libraries' destructors runs right after the last of them, which may
-// still call OpenCL. glibc lets it call exit() again, and then goes on with the new status.
-__attribute__((destructor)) void at_unload() {
-  const auto at_exit = [](int status, void*) {
-    const int chosen = finish(status, true);
-    if (chosen != status) std::exit(chosen);
-  };
-  on_exit(at_exit, nullptr);
-}
-
-[[noreturn]] void leave(int status) {
-  status = finish(status, false);
-  for (;;) syscall(SYS_exit_group, status);
-}
-
-}  // namespace
 
 void join_process(const cl_icd_dispatch& driver) {
   const KeepErrno keep;
@@ -118,12 +118,10 @@ void join_process(const cl_icd_dispatch& driver) {
     static std::once_flag once;
     std::call_once(once, start, loader);
   }
+  watch::own_stack();
   this_thread.uses_opencl = true;
   ++checker().threads;
   pthread_setspecific(thread_end, &this_thread);
 }
 
 }  // namespace clsan::layer
-
-CLSAN_HOOK void _exit(int status) { clsan::layer::leave(status); }
-CLSAN_HOOK void _Exit(int status) noexcept { clsan::layer::leave(status); }

@@ -124,7 +124,9 @@ auto describe_kernel(cl_kernel kernel, cl_uint, const size_t*, const size_t*, co
 }
 
 auto describe_svm_fill(void* pointer, const void*, size_t, size_t size) {
-  return [=](Request& request) { request.svm(pointer, size, Use::write); };
+  return [=](Request& request) {
+    if (!request.svm(pointer, size, Use::write)) request.command.undescribed.push_back(Range::of(pointer, size));
+  };
 }
 
 // `Extra` is the properties argument, which revision 0.9.5 added to the commands that lacked it.
@@ -150,6 +152,7 @@ struct Recorder<description, Extra...> {
 
 void describe_whole(Request& request, const CommandBuffer& buffer) {
   for (const model::CommandPtr& command : buffer.commands) {
+    std::ranges::copy(command->undescribed, std::back_inserter(request.command.undescribed));
     for (const model::Access& access : command->accesses) {
       // Copies and fills keep their objects alive; a kernel's arguments are the program's to keep.
       if (command->kind == Command::Kind::kernel)

@@ -84,7 +84,12 @@ cl_int signal(Operate real, cl_command_queue queue, cl_uint semaphore_count, con
   const std::vector listed(handles, handles + (handles ? semaphore_count : 0));
   Enqueue enqueue(queue, {count, waits, done});
   return enqueue.run(
-      [](Request&) {},
+      [&](Request& request) {
+        // What follows a wait that came first is not known to follow this, and may use any data that is due before it.
+        for_each_known(listed, [&](const Semaphore& semaphore) {
+          if (!semaphore.early_waits.empty()) request.command.may_reach_any_memory();
+        });
+      },
       [&](Events e) { return real(queue, semaphore_count, handles, payloads, e.count, e.waits, e.done); },
       [&](Findings&) {
         for_each_known(listed, [&](Semaphore& semaphore) {

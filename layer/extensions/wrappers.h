@@ -62,8 +62,7 @@ struct Wrappers<intercept, kCount> {
     const auto real = reinterpret_cast<Result (*)(Args...)>(binding.real);
     if (this_thread.call) return real(args...);
     const Call call(binding.name, *binding.driver, __builtin_frame_address(0));
-    note_call(*binding.driver);
-    return intercept(real, args...);
+    return run_call<Result>(*binding.driver, intercept, real, args...);
   }
 
   template <std::size_t... slots>

@@ -6,14 +6,17 @@
 #include "layer/libc/heap.h"
 #include "layer/libc/host_events.h"
 #include "layer/libc/next.h"
+#include "watch/pages.h"
 
 using namespace clsan::layer;
 using clsan::Range;
 
 namespace {
 
+Range pages_of(const void* address, std::size_t size) { return clsan::watch::pages_around(Range::of(address, size)); }
+
 void taken_over(void* address, std::size_t size) {
-  if (program_memory.may_overlap(Range::of(address, size))) pages_taken_over(Range::of(address, size));
+  if (program_memory.may_overlap(pages_of(address, size))) pages_taken_over(pages_of(address, size));
 }
 
 }  // namespace
@@ -42,7 +45,18 @@ CLSAN_HOOK int mprotect(void* address, std::size_t size, int protection) noexcep
   return CLSAN_NEXT(mprotect)(address, size, protection);
 }
 
+// Locking touches no byte, but fails on a page that is closed.
+CLSAN_HOOK int mlock(const void* address, std::size_t size) noexcept {
+  const LibraryAccess access(__func__, LibraryAccess::Kind::neither, pages_of(address, size));
+  return CLSAN_NEXT(mlock)(address, size);
+}
+
+CLSAN_HOOK int mlock2(const void* address, std::size_t size, unsigned flags) noexcept {
+  const LibraryAccess access(__func__, LibraryAccess::Kind::neither, pages_of(address, size));
+  return CLSAN_NEXT(mlock2)(address, size, flags);
+}
+
 CLSAN_HOOK int madvise(void* address, std::size_t size, int advice) noexcept {
-  if (advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_POPULATE_WRITE) taken_over(address, size);
+  taken_over(address, size);
   return CLSAN_NEXT(madvise)(address, size, advice);
 }

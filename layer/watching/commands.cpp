@@ -1,225 +1,237 @@
-// The part of HostWatcher that follows commands.
-#include "layer/driver/call.h"
-#include "layer/watching/host_watcher.h"
-#include "watch/threads.h"
+// The part of Watcher that follows commands.
+#include "layer/libc/heap.h"
+#include "layer/watching/watcher.h"
 
 namespace clsan::layer {
 namespace {
 
+using model::Certainty;
 using model::Command;
-
-constexpr std::size_t kMaxPolledResults = 8;
 
 bool uses_svm(const Command& command) {
   return std::ranges::any_of(command.accesses, [](const auto& access) { return access.object->storage->is_svm(); });
 }
 
+// Where SVM can be guarded it has one copy, so there is nothing for a map or unmap to move.
+bool reaches_host_memory(const Command& command, const model::Storage& storage) {
+  return storage.host != 0 && !(storage.is_svm() && command.maps_or_unmaps());
+}
+
+bool may_change_host_memory(const Command& command, const model::Access& access) {
+  return command.kind == Command::Kind::map || (command.kind != Command::Kind::unmap && access.writes != Certainty::no);
+}
+
 }  // namespace
 
-void HostWatcher::calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out) {
-  maps_.guard_again();
-  end_frames(watch::thread_id(), stack_pointer, call, out);
+template <class Visit>
+void Watcher::for_each_transfer(const Command& command, Visit visit) {
+  Record* record = record_of(command);
+  if (!record) return;
+  for (std::optional<Transfer>& transfer : record->transfers) {
+    if (transfer) visit(*transfer);
+  }
 }
 
-Redirection HostWatcher::starting(Command& command, std::uintptr_t stack_pointer, Findings& out) {
-  Redirection redirection;
-  if (!equipment_.options.watch_host) return redirection;
+Watcher::Record& Watcher::record_for(Command& command) {
+  if (!command.watch) {
+    command.watch = std::make_shared<Record>();
+    ++records_;
+  }
+  return *record_of(command);
+}
+
+void Watcher::may_change(Range bytes, Findings& out) {
+  transfers_.may_change(bytes, out);
+  storages_.may_change(bytes);
+}
+
+// The one way for the driver to get an address of the program's.
+void Watcher::give_to_driver(Command& command, const Footprint& bytes, Protection need, Forwarding& forwarding) {
+  record_for(command).pins.push_back(table_.pin(bytes.bounds(), need));
+  deliveries_.expose(bytes.bounds());
+  deliveries_.needed_by(command, bytes, forwarding.deliver_first);
+}
+
+void Watcher::start_host_side(Command& command, std::size_t index, std::uintptr_t stack_pointer, Forwarding& forwarding,
+                              Findings& out) {
+  const model::HostAccess& access = command.host[index];
+  const Range bounds = access.bytes.bounds();
+  const bool fills = likely(access.writes);
+  Record& record = record_for(command);
+  if (fills) may_change(bounds, out);
+  if (!out.empty()) maps_.misused(bounds);
+
+  std::uintptr_t offset = maps_.shared_offset(bounds);
+  if (!command.blocking && enabled()) {
+    Transfer& transfer = record.transfers.at(index).emplace(access);
+    transfer.offset = offset;
+    if (fills && offset == 0) record.delivery = transfers_.give_shadow(transfer, stack_pointer);
+    if (fills && record.delivery) record.shadow = record.delivery->shadow;
+    if (fills) note_read_into(access.block);
+    offset = transfer.offset;
+  }
+  forwarding.offsets.at(index) = offset;
+  if (offset == 0) return give_to_driver(command, access.bytes, watch::needed_for(fills), forwarding);
+  record.pins.push_back(table_.pin(bounds + offset, watch::needed_for(fills)));
+}
+
+Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Findings& out) {
+  Forwarding forwarding;
+  if (!resources_.options.watch_host) return forwarding;
+  // A blocking write may return as soon as its source is copied, and then proves nothing of earlier commands.
+  const bool is_write = command.host.size() == 1 && !likely(command.host[0].writes);
+  forwarding.wants_event = command.blocking && is_write && records_ > 0;
+
   for (const model::Access& access : command.accesses) {
-    storages_.hold(command, access);
-    if (command.maps_or_unmaps()) continue;
-    maps_.driver_needs(*access.object->storage);
-    maps_.flush_views_of(access);
+    const model::Storage& storage = *access.object->storage;
+    maps_.command_starting(command, access);
+    storages_.command_starting(command, access);
+    if (!reaches_host_memory(command, storage)) continue;
+    if (may_change_host_memory(command, access)) may_change(storage.host_range(), out);
+    // A driver that keeps a copy may bring all of it back, whatever the command does.
+    give_to_driver(command, storage.host_range(), Protection::open, forwarding);
   }
   svm_commands_ += uses_svm(command);
-  if (command.kind == Command::Kind::kernel) check_copied_sources(command, out);
+  if (command.kind == Command::Kind::kernel) copied_sources_.check(command, out);
 
-  for (std::size_t index = 0; index < command.host.size(); ++index) {
-    model::HostAccess& access = command.host[index];
-    std::vector<model::StoragePtr> held;
-    const std::optional<std::uintptr_t> to_map = maps_.transfer_starting(access.bytes);
-    const std::uintptr_t to_twin = storages_.hold_host(access, held);
-    using Memory = TransferWatcher::Memory;
-    const bool drivers =
-        !held.empty() || drivers_memory_.find(access.bytes.bounds()) || model_.svm_at(access.bytes.start());
-    const Memory memory = drivers ? Memory::storage : to_map ? Memory::view : Memory::plain;
-    const std::uintptr_t to_detour = transfers_.starting(access, memory, stack_pointer, redirection.must_land, out);
-    redirection.offsets[index] = to_map.value_or(0) + to_twin + to_detour;
-    redirection.wants_event |= !command.blocking && to_map && likely(access.writes);
-    if (held.empty()) continue;
-    auto& all_held = held_by_host_side_[&command];
-    all_held.insert(all_held.end(), held.begin(), held.end());
+  for (const Range bytes : command.undescribed) {
+    exceeded(bytes == kEverywhere ? Budget::any_memory : Budget::unknown_layout);
+    may_change(bytes, out);
+    give_to_driver(command, bytes, Protection::open, forwarding);
   }
-  redirection.wants_event |= !command.blocking && TransferWatcher::takes_detour(command);
+  for (std::size_t index = 0; index < command.host.size(); ++index)
+    start_host_side(command, index, stack_pointer, forwarding, out);
 
-  if (command.map && command.kind == Command::Kind::map) {
-    redirection.wants_event = !command.blocking && command.map->object->storage->host == 0;
-  } else if (command.map) {
-    const model::Map& map = *command.map;
-    const bool gated = command.will_be_gated();
-    if (!gated && !map.view.empty()) transfers_.open(map.view);
-    redirection.offsets[0] = maps_.unmapping(map, command, gated, out) + map.object->storage->driver_offset;
+  if (command.map && command.kind == Command::Kind::unmap) {
+    const auto [offset, must_be_held] = maps_.unmapping(command, forwarding.deliver_first, out);
+    forwarding.offsets[0] = offset;
+    forwarding.passes_back_at_its_place = must_be_held;
+    if (must_be_held) record_for(command);
   }
-  return redirection;
+  if (command.map) command.map->watched = true;
+  const bool may_get_view =
+      command.map && command.kind == Command::Kind::map && command.map->object->storage->host == 0;
+  const Record* record = record_of(command);
+  forwarding.wants_event |= !command.blocking && enabled() && (may_get_view || (record && record->delivery));
+  return forwarding;
 }
 
-void HostWatcher::refused(Command& command) {
-  if (!equipment_.options.watch_host) return;
+void Watcher::refused(Command& command) {
+  if (!resources_.options.watch_host) return;
+  if (command.kind == Command::Kind::unmap) maps_.pass_back(command, false);
   Findings ignored;
   ended(command, false, ignored);
-  if (command.map && command.kind == Command::Kind::unmap) maps_.unmap_refused(*command.map);
-  settle();
 }
 
-void HostWatcher::mapped(const model::MapPtr& map, std::uint32_t site) {
-  const model::Storage& storage = *map->object->storage;
-  if (storage.host != 0) {
-    map->host = map->host.moved_to(map->host.start() - storage.driver_offset);
-  } else if (enabled()) {
-    maps_.mapped(map, site);
-    if (map->view.empty()) mapped_in_place(map->host.bounds());
+void Watcher::mapped(Command& command, const Traits& traits) {
+  model::Map& map = *command.map;
+  if (!resources_.options.watch_host || map.object->storage->host != 0) return;
+  // Holding an unmap takes the markers of OpenCL 1.2.
+  if (!enabled() || command.uncertain() || !traits.has_argument_info) {
+    exceeded(Budget::views);
+    return maps_.mapped_in_place(map.host.bounds());
   }
+  if (DeliveryPtr delivery = maps_.mapped(command)) record_for(command).delivery = std::move(delivery);
 }
 
-void HostWatcher::mapped_in_place(Range bytes) {
-  if (enabled()) maps_in_place_.emplace(bytes.begin, drivers_memory_.insert(bytes, true));
-}
-
-void HostWatcher::unmapped_in_place(std::uintptr_t pointer) {
-  const auto found = maps_in_place_.find(pointer);
-  if (found == maps_in_place_.end()) return;
-  drivers_memory_.erase(found->second);
-  maps_in_place_.erase(found);
-}
-
-void HostWatcher::accepted(Command& command, std::uintptr_t stack_pointer) {
-  if (!equipment_.options.watch_host) return;
-  if (command.map && command.kind == Command::Kind::unmap && !command.gated()) close_map(*command.map);
-  if (!command.blocking) {
-    for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
-    if (const auto held = held_by_host_side_.find(&command); held != held_by_host_side_.end()) {
-      for (const model::StoragePtr& storage : held->second) storages_.changed(*storage);
-    }
-    for (const model::Access& access : command.host) maps_.transfer_changed(access.bytes, false);
-    storages_.settle();
-    if (command.map && command.kind == Command::Kind::map && !command.map->watched) {
-      const model::Map& map = *command.map;
-      command.map->watched =
-          map.object->storage->kind > model::Storage::Kind::coarse_svm || storages_.forbids(map.host.bounds(), false);
-    }
+void Watcher::accepted(Command& command, PrivateEventPtr event, const Traits& traits, std::uintptr_t stack_pointer) {
+  if (!resources_.options.watch_host) return;
+  if (event) {
+    Record& record = record_for(command);
+    record.event = std::move(event);
+    if (record.delivery) deliveries_.accepted(record.delivery, record.event);
   }
-  transfers_.accepted(command, stack_pointer, [this](Range bytes, bool store) { return forbids(bytes, store); });
+  for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
+  for (const model::Access& access : command.host) {
+    model_.host_storages.for_each(access.bytes.bounds(), [&](const auto& storage) { storages_.changed(*storage); });
+  }
+  if (command.map && command.kind == Command::Kind::unmap && !command.gated()) unmap_has_begun(*command.map);
+  if (!enabled()) return;
+  for_each_transfer(command, [&](Transfer& transfer) {
+    const bool may_guard = traits.tolerates_guards || !model_.host_storages.find(transfer.access.bytes.bounds());
+    transfers_.accepted(transfer, may_guard, stack_pointer);
+  });
 }
 
-void HostWatcher::close_map(const model::Map& map) {
+void Watcher::unmap_has_begun(const model::Map& map) {
   // The driver may free its own memory with the program's free().
   if (map.view.empty() && map.object->storage->host == 0) {
-    transfers_.open(map.host.bounds());
+    transfers_.unwatch(map.host.bounds());
     model_.forget_host_accesses(map.host.bounds());
-    unmapped_in_place(map.host.start());
+    maps_.unmapped_in_place(map.host.start());
   }
-  maps_.unmapped(map);
-  if (!model_.polled_results.empty()) forget_polled();
+  maps_.advance(map);
+  polled_.forget();
 }
 
-void HostWatcher::ended(Command& command, bool ran, Findings& out) {
-  const model::Origin noticed = this_thread.call ? this_call().known_origin() : model::Origin{};
-  transfers_.ended(command, noticed, out);
-  svm_commands_ -= uses_svm(command);
-  for (const model::Access& access : command.accesses) {
-    storages_.release(command, access);
-    if (ran && !command.maps_or_unmaps() && access.writes != model::Certainty::no) maps_.refresh_views_of(access);
-  }
-  if (command.host.empty()) return;
-  for (const model::Access& access : command.host) {
-    if (model_.views.find(Range::of(access.bytes.start(), 1)))
-      changed_in_views_.emplace_back(access.bytes, ran && likely(access.writes));
-  }
-  if (const auto held = held_by_host_side_.extract(&command)) {
-    for (const model::StoragePtr& storage : held.mapped()) storages_.release(*storage);
-  }
+void Watcher::host_side_ended(Command& command) {
+  // A blocking write's pin on its source is the last that it takes.
+  if (Record* record = record_of(command); record && !record->pins.empty()) record->pins.pop_back();
 }
 
-void HostWatcher::completed(const std::vector<model::NodePtr>& nodes, Findings& out) {
-  if (!equipment_.options.watch_host) return;
-  if (!nodes.empty()) equipment_.renew_watchpoint_turns();
-  for (const model::NodePtr& node : nodes) {
-    Command& command = model::as_command(node);
-    ended(command, true, out);
-    if (command.map && command.kind == Command::Kind::map) maps_.ready(*command.map);
-  }
-}
-
-void HostWatcher::settle() {
-  transfers_.settle();
-  for (const auto& [bytes, filled] : changed_in_views_) maps_.transfer_changed(bytes, filled);
-  changed_in_views_.clear();
-  storages_.settle();
-}
-
-void HostWatcher::gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out) {
-  if (!equipment_.options.watch_host) return;
+void Watcher::gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out) {
+  if (!resources_.options.watch_host) return;
   for (const model::NodePtr& node : nodes) {
     const Command& command = model::as_command(node);
-    transfers_.freed_to_run(command, this_call().known_origin(), out);
-    for (const model::Access& access : command.host) {
-      if (!likely(access.writes)) maps_.flush_gated_sources(access.bytes);
-    }
+    for_each_transfer(command, [&](Transfer& transfer) { transfers_.check_source(transfer, true, out); });
     for (const model::Access& access : command.accesses) {
       storages_.changed(*access.object->storage);
       if (command.kind == Command::Kind::svm_free) svm_ending(*access.object->storage);
     }
-    if (!command.map || command.kind != Command::Kind::unmap) continue;
-    if (!command.map->view.empty()) transfers_.open(command.map->view);
-    maps_.unmapping(*command.map, command, false, out);
-    close_map(*command.map);
+    if (command.map && command.kind == Command::Kind::unmap) unmap_has_begun(*command.map);
   }
-  storages_.settle();
 }
 
-void HostWatcher::land(const Command& command) {
-  transfers_.land(command);
-  for (const model::Access& access : command.host) maps_.transfer_changed(access.bytes, likely(access.writes));
-  if (command.map && command.kind == Command::Kind::map) maps_.ready(*command.map);
-}
-
-void HostWatcher::let_go(const Command& command) {
-  transfers_.let_go(command);
-  for (const model::Access& access : command.host) changed_in_views_.emplace_back(access.bytes, false);
+void Watcher::ended(Command& command, bool ran, Findings& out) {
+  if (Record* record = record_of(command)) {
+    for_each_transfer(command, [&](Transfer& transfer) {
+      transfers_.check_source(transfer, command.gated(), out);
+      transfers_.unwatch(transfer);
+    });
+    if (record->delivery) deliveries_.make(*record->delivery, ran);
+    if (record->event) spent_events_.push_back(std::move(record->event));
+    command.watch = nullptr;
+    --records_;
+  }
+  svm_commands_ -= uses_svm(command);
   for (const model::Access& access : command.accesses) {
-    const model::Storage& storage = *access.object->storage;
-    if (storage.host != 0) storages_.open(storage.host_range(), false);
+    storages_.command_ended(access, ran, out);
+    if (ran) maps_.command_ended(command, access);
   }
 }
 
-void HostWatcher::polled(const model::Nodes& nodes, const model::Origin& query) {
-  if (!enabled() || equipment_.watchpoints.problem()) return;
-  for (const model::NodePtr& node : model::Order::pending_ancestry(nodes)) {
-    const Command& command = model::as_command(node);
-    const auto add = [&](const Footprint& bytes) {
-      if (model_.polled_results.size() < kMaxPolledResults)
-        model_.polled_results.push_back({bytes, command.origin, query});
-    };
-    for (const model::Access& access : command.host) {
-      if (likely(access.writes)) add(access.bytes);
-    }
-    if (command.map && command.kind == Command::Kind::map && !command.map->unmapped) add(command.map->host);
+void Watcher::completed(const std::vector<model::NodePtr>& nodes, Findings& out) {
+  if (!resources_.options.watch_host || nodes.empty()) return;
+  resources_.renew_watchpoint_turns();
+  for (const model::NodePtr& node : nodes) ended(model::as_command(node), true, out);
+  // Only now has every transfer that the unmaps follow left its view.
+  for (const model::NodePtr& node : nodes) {
+    if (const model::MapPtr& map = model::as_command(node).map) maps_.advance(*map);
   }
 }
 
-void HostWatcher::watch_polled() {
-  if (model_.polled_results.empty()) return;
-  const Footprint& bytes = model_.polled_results.back().bytes;
-  equipment_.watchpoints.unwatch(&polled_);
-  polled_.clear();
-  polled_.emplace_back(program_memory, bytes.bounds());
-  equipment_.watch_words(&polled_, bytes, [](Range) { return false; });
+void Watcher::failed(const Command& command) {
+  if (const Record* record = record_of(command); record && record->delivery) deliveries_.make(*record->delivery, false);
 }
 
-void HostWatcher::forget_polled() {
-  if (polled_.empty()) return;
-  equipment_.watchpoints.unwatch(&polled_);
-  polled_.clear();
-  model_.polled_results.clear();
+void Watcher::excused(const Command& command, bool is_over) {
+  for_each_transfer(command, [&](Transfer& transfer) { transfers_.unwatch(transfer); });
+  const Record* record = record_of(command);
+  if (record && record->delivery && record->delivery->state == Delivery::State::due) {
+    if (is_over) deliveries_.expose_as_final(record->delivery->shadow->bytes().bounds());
+    deliveries_.hurry(record->delivery);
+  }
+  for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
+  if (command.map) maps_.advance(*command.map);
+}
+
+bool Watcher::give_up_on(Command& command) {
+  Record* record = record_of(command);
+  if (command.gated() || command.map || (record && record->shadow)) return false;
+  if (!record) return true;
+  has_kept_pins_ = true;
+  for (Pin& pin : record->pins) pin.keep();
+  return true;
 }
 
 }  // namespace clsan::layer

@@ -1,12 +1,11 @@
-// From a signal to a judged touch. The handler only takes the stack; the deputy thread does the rest.
+// From a signal to a judged touch. The handler takes the checker's lock, which the faulting thread cannot be holding,
+// and never uses the program's allocator unless there is a finding to describe.
 #include "layer/watching/faults.h"
 
 #include "layer/checker/checker.h"
 #include "layer/libc/host_events.h"
 #include "report/stacks.h"
-#include "watch/deputy.h"
 #include "watch/signals.h"
-#include "watch/threads.h"
 
 namespace clsan::layer {
 namespace {
@@ -15,22 +14,20 @@ using watch::Fault;
 
 bool resolve(const Fault& fault) {
   const bool trap = fault.source == Fault::Source::watchpoint;
-  const Range byte = Range::of(fault.address, 1);
-  if (this_thread.locked || (trap && this_thread.call)) return false;
-  if (!trap && !program_memory.may_overlap(byte) && !view_memory.may_overlap(byte)) return false;
+  // A guard may also cover the padding after a block, on the block's last page.
+  const Range page = watch::pages_around(Range::of(fault.address, 1));
+  if (this_thread.busy || !the_checker) return false;
+  if (!trap && !program_memory.may_overlap(page) && !view_memory.may_overlap(page)) return false;
 
   report::RawStack stack;
-  report::capture_interrupted_stack(stack, fault.pc, trap);
-  Hit hit{fault, watch::thread_id(), this_thread.call != nullptr, this_thread.uses_opencl, this_thread.callback};
+  const bool is_the_drivers = trap && this_thread.call;
+  if (!is_the_drivers) report::capture_interrupted_stack(stack, fault.pc, trap);
   bool ours = false;
   bool halts = false;
-  watch::ask_deputy([&] {
-    hit.origin = {nullptr, report::intern(stack), 0, next_step()};
-    hit.loads_exactly = !trap || watch::Watchpoints::loads_exactly(fault.pc);
-    halts = checker().judge([&](Findings& out) {
-      ours = checker().watcher.hit(hit, out);
-      for (rules::Verdict& verdict : out) verdict.finding().thread = hit.thread;
-    });
+  watch::run_aside([&] {
+    model::Origin origin{nullptr, 0, 0, next_step()};
+    if (!is_the_drivers) without_exceptions([&] { origin.stack = report::intern(stack); });
+    halts = checker().judge([&](Findings& out) { ours = checker().watcher.fault(fault, origin, out); });
     if (halts) checker().write_summary();
   });
   if (halts) watch::abort_on_return();
@@ -39,8 +36,8 @@ bool resolve(const Fault& fault) {
 
 // The call that clsan has doubts about may be the very one that is crashing the driver.
 void report_provisional() {
-  if (!the_checker || this_thread.locked || !checker().has_provisional) return;
-  watch::ask_deputy([] {
+  if (!the_checker || this_thread.busy || !checker().has_provisional) return;
+  watch::run_aside([] {
     checker().judge([](Findings& out) {
       for (Findings& found : checker().provisional) {
         out.insert(out.end(), found.begin(), found.end());
@@ -52,6 +49,9 @@ void report_provisional() {
 
 }  // namespace
 
-void prepare_for_faults() { watch::set_fault_handlers({resolve, report_provisional}); }
+void prepare_for_faults() {
+  watch::Watchpoints::find_inexact_code();
+  watch::set_fault_handlers({resolve, report_provisional});
+}
 
 }  // namespace clsan::layer

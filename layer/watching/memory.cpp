@@ -1,122 +1,121 @@
-// The part of HostWatcher that follows the memory behind objects, from their creation to its end.
-#include "layer/watching/host_watcher.h"
-#include "watch/checksum.h"
+// The part of Watcher that follows the memory behind objects, from their creation to its end, and the process.
+#include "layer/watching/watcher.h"
+#include "watch/areas.h"
+#include "watch/self_check.h"
 #include "watch/threads.h"
 
 namespace clsan::layer {
-namespace {
 
-constexpr Range kEverywhere{0, UINTPTR_MAX};
-constexpr std::size_t kMaxCopiedSources = 256;
-constexpr std::size_t kSampledBytes = 256 << 10;
-constexpr unsigned kSampledLaunches = 8;
-
-Range sample_of(Range source) { return source & Range::of(source.begin, kSampledBytes); }
-
-}  // namespace
-
-StorageWatcher::Backing HostWatcher::back(Range bytes, std::optional<std::uint32_t> site, std::uintptr_t stack_pointer,
-                                          bool may_guard) {
-  if (!equipment_.options.watch_host) return {};
-  const bool in_view = model_.views.find(Range::of(bytes.begin, 1)) != nullptr;
-  const bool in_transfer = model_.host_accesses.find(bytes, [](const model::Access&) { return true; });
-  maps_.open_for_good(bytes);
-  transfers_.open(bytes);
-  return storages_.back(bytes, site, stack_pointer, may_guard && enabled() && !in_view && !in_transfer);
+void Watcher::calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out) {
+  let_through_.clear();
+  end_frames(stack_pointer, call, out);
 }
 
-void HostWatcher::created(const model::StoragePtr& storage, const StorageWatcher::Backing& backing) {
-  if (enabled()) storages_.created(storage, backing);
+void Watcher::settle() {
+  storages_.settle();
+  table_.apply();
+  if (watch::self_check) verify_now_and_then();
 }
 
-void HostWatcher::copied_from(model::Storage& storage, Range source) {
-  if (!enabled() || heap_hooks() != HeapHooks::complete) return;
-  if (model_.views.find(source) || model_.host_storages.find(source)) return;
-  if (copied_sources_.size() >= kMaxCopiedSources) return;
-  watch::hold_fault_signals();
-  const auto sum = watch::checksum(sample_of(source));
-  if (!sum) return;
-  model_.add_copied_source(storage, source, *sum);
-  copied_sources_.erase(&storage);
-  copied_sources_.emplace(std::piecewise_construct, std::tuple(&storage),
-                          std::tuple(source, equipment_.follow_frame(source)));
+// The more there is to go through, the more seldom, so that the cost of a call stays the same.
+void Watcher::verify_now_and_then() {
+  if (settles_until_verified_-- > 0) return;
+  constexpr std::size_t kItemsPerSettle = 4;
+  constexpr std::size_t kSlowAreaCost = 64;
+  const std::size_t items = table_.load() + storages_.size();
+  settles_until_verified_ = watch::areas_are_slow_to_find() ? items * kSlowAreaCost : items / kItemsPerSettle;
+  table_.verify_all();
+  deliveries_.verify_all();
+  maps_.verify_all();
+  storages_.verify_all();
 }
 
-void HostWatcher::check_copied_sources(const model::Command& launch, Findings& out) {
-  for (const model::Access& access : launch.accesses) {
-    model::Storage& storage = *access.object->storage;
-    model::CopiedSource* source = storage.copied_source.get();
-    if (!source) continue;
-    const auto sum = watch::checksum(sample_of(source->bytes));
-    if (sum && std::exchange(source->checksum, *sum) != *sum && source->launches > 0) {
-      ++source->changes;
-      rules::check_copied_source(storage, launch.origin, out);
-    }
-    if (sum && ++source->launches < kSampledLaunches) continue;
-    model_.forget_copied_source(storage);
-    copied_sources_.erase(&storage);
-  }
+Watcher::Loan Watcher::lend(Range bytes, bool store) {
+  // A system call is given a size that it may not use up, and must not open all the address space after it.
+  bytes.end = std::min<std::uintptr_t>(bytes.end, PTRDIFF_MAX);
+  Loan loan(table_.pin(bytes, watch::needed_for(store)), loans_);
+  deliveries_.expose(bytes);
+  return loan;
 }
 
-void HostWatcher::object_released(const model::MemObject& object) {
-  maps_.object_released(object);
-  if (object.storage->live_objects > 0) return;
-  storages_.forget(*object.storage);
-  copied_sources_.erase(object.storage.get());
+void Watcher::created(const model::StoragePtr& storage, const Traits& traits, std::uintptr_t stack_pointer) {
+  if (!resources_.options.watch_host) return;
+  transfers_.unwatch(storage->host_range());
+  storages_.created(storage, traits.tolerates_guards, stack_pointer);
 }
 
-void HostWatcher::svm_ending(const model::Storage& storage) {
-  transfers_.open(storage.host_range());
+void Watcher::object_released(const model::MemObject& object) {
+  const model::Storage& storage = *object.storage;
+  if (storage.live_objects > 0) return;
+  maps_.storage_released(storage);
+  storages_.released(storage);
+  copied_sources_.forget(storage);
+}
+
+void Watcher::svm_ending(const model::Storage& storage) {
+  transfers_.unwatch(storage.host_range());
   // The driver frees it with the program's free(), and the rule on SVM has had its say.
   model_.forget_host_accesses(storage.host_range());
-  storages_.memory_ending(storage.host_range(), false);
+  storages_.released(storage);
 }
 
-void HostWatcher::forget_memory(Range bytes, const model::Origin& origin, bool keep_contents) {
-  transfers_.open(bytes, true);
-  storages_.memory_ending(bytes, keep_contents);
-  model_.copied_sources.for_each(bytes, [&](const model::Storage* storage) { copied_sources_.erase(storage); });
+void Watcher::forget_memory(Range bytes, const model::Origin& origin) {
+  deliveries_.drop(bytes);
+  transfers_.unwatch(bytes);
+  model_.host_storages.for_each(bytes, [&](const model::StoragePtr& storage) { storages_.released(*storage); });
+  model_.copied_sources.for_each(bytes, [&](const model::Storage* storage) { copied_sources_.forget(*storage); });
   const std::size_t polled = model_.polled_results.size();
   model_.host_memory_gone(bytes, origin);
-  if (model_.polled_results.size() != polled) forget_polled();
+  if (model_.polled_results.size() != polled) polled_.forget();
 }
 
-void HostWatcher::memory_ending(Range bytes, const model::Origin& origin, bool keep_contents, Findings& out) {
+void Watcher::memory_ending(Range bytes, const model::Origin& origin, Findings& out) {
   rules::check_memory_gone(bytes, model_, origin, false, out);
-  forget_memory(bytes, origin, keep_contents);
+  forget_memory(bytes, origin);
 }
 
-void HostWatcher::end_frames(int thread, std::uintptr_t stack_pointer, const model::Origin& noticed, Findings& out) {
-  for (const Range bytes : equipment_.ended_frames(thread, stack_pointer)) {
+void Watcher::end_frames(std::uintptr_t stack_pointer, const model::Origin& noticed, Findings& out) {
+  for (const Range bytes : resources_.frames.ended(stack_pointer)) {
     rules::check_memory_gone(bytes, model_, noticed, true, out);
-    forget_memory(bytes, noticed, false);
+    forget_memory(bytes, noticed);
   }
 }
 
-void HostWatcher::leave_alone(Range bytes) {
-  transfers_.open(bytes);
-  storages_.open(bytes, true);
-  // A twin that an object still uses must stay shared, or the object would lose its storage.
-  if (!model_.host_storages.find(bytes)) storages_.dissolve_twins(bytes, true);
+void Watcher::leave_alone(Range bytes) {
+  deliveries_.expose(bytes);
+  transfers_.unwatch(bytes);
+  storages_.unwatch(bytes);
 }
 
-void HostWatcher::stop(const std::string& cause) {
-  equipment_.stop(cause);
-  forget_polled();
-  transfers_.open(kEverywhere);
-  storages_.open(kEverywhere, true);
-  for (const auto& [pointer, map] : model_.live_maps()) {
-    if (map->ready()) maps_.open(map->host.bounds());
+void Watcher::stop(const std::string& cause) {
+  resources_.stop(cause);
+  polled_.forget();
+  leave_alone(kEverywhere);
+}
+
+void Watcher::exiting(Findings& out) {
+  for (const model::NodePtr& node : model_.order.pending()) {
+    const Record* record = record_of(model::as_command(node));
+    if (!record || node->gated() || node->uncertain()) continue;
+    for (const std::optional<Transfer>& read : record->transfers) {
+      if (read && read->fills() && !read->watched && read->access.logged)
+        rules::report_never_awaited(model::as_command(node), out);
+    }
   }
+  let_through_.clear();
+  const bool is_clean = enabled() && !has_kept_pins_ && records_ + loans_ + storages_.size() == 0 && maps_.empty();
+  watch::verify(!is_clean || (table_.pins().empty() && deliveries_.empty()), "nothing is pinned at a clean exit");
 }
 
-void HostWatcher::after_fork_in_child() {
+void Watcher::after_fork_in_child() {
   watch::forget_thread_id_after_fork();
   watch::forget_area_source();
-  equipment_.watchpoints.forget_after_fork();
+  // The child may lack memory of the driver's.
+  watch::self_check = false;
+  resources_.watchpoints.forget_after_fork();
   stop("this process was forked from one that uses OpenCL");
-  storages_.dissolve_twins(kEverywhere, true);
-  maps_.after_fork_in_child();
+  maps_.make_private_after_fork();
+  settle();
 }
 
 }  // namespace clsan::layer

@@ -1,5 +1,6 @@
-// The part of HostWatcher that has the host's loads and stores judged, and then lets them go on.
-#include "layer/watching/host_watcher.h"
+// The part of Watcher that has the host's loads and stores judged, and then lets them go on.
+#include "layer/driver/call.h"
+#include "layer/watching/watcher.h"
 
 namespace clsan::layer {
 namespace {
@@ -11,61 +12,80 @@ constexpr unsigned kMaxIgnoredTraps = 32;
 
 }  // namespace
 
-bool HostWatcher::forbids(Range bytes, bool store) const {
-  return maps_.forbids(bytes, store) || transfers_.forbids(bytes, store) || storages_.forbids(bytes, store);
-}
-
-bool HostWatcher::concerns(Range bytes) const {
-  const auto any = [](const model::Access&) { return true; };
+bool Watcher::concerns(Range bytes) const {
   const auto polled = [&](const model::Model::PolledResult& result) { return result.bytes.overlaps(bytes); };
-  return model_.host_accesses.find(bytes, any) || model_.host_storages.find(bytes) || model_.views.find(bytes) ||
-         model_.copied_sources.find(bytes) || storages_.has_twin_in(bytes) || transfers_.has_detour_in(bytes) ||
-         std::ranges::any_of(model_.polled_results, polled);
+  return model_.host_accesses.find(bytes, [](const model::Access&) { return true; }) ||
+         model_.host_storages.find(bytes) || model_.views.find(bytes) || model_.copied_sources.find(bytes) ||
+         deliveries_.any_in(bytes) || table_.forbids(bytes, true) || std::ranges::any_of(model_.polled_results, polled);
 }
 
-void HostWatcher::touched(const Touch& touch, Findings& out) {
-  if (!equipment_.options.watch_host) return;
-  const bool store = touch.kind == Touch::Kind::store;
+// While a command can reach any memory, a touch may be its own, and so have a place in the order that the host has not.
+bool Watcher::may_judge(const Touch& touch) const {
+  if (!resources_.options.watch_host) return false;
+  if (!table_.pins().everywhere()) return true;
+  const model::MapPtr map = model_.views.find(touch.bytes);
+  if (map && map->unmapped && !map->unmapped->pending()) return true;
+  return this_thread.uses_opencl && !this_thread.in_callback && (enabled() || map);
+}
+
+bool Watcher::needs_origin(const Touch& touch) {
+  if (!may_judge(touch)) return false;
+  if (touch.kind == Touch::Kind::store && model_.host_storages.find(touch.bytes)) return true;
+  if (touch.kind == Touch::Kind::load) storages_.before_load(touch.bytes);
+  Findings found;
+  rules::check_touch(touch, model_, found);
+  return !found.empty();
+}
+
+void Watcher::touched(const Touch& touch, Findings& out) {
+  if (!may_judge(touch)) return;
+  if (touch.kind == Touch::Kind::load) storages_.before_load(touch.bytes);
   const std::size_t earlier = out.size();
-  if (enabled() || model_.views.find(touch.bytes)) rules::check_touch(touch, model_, out);
+  rules::check_touch(touch, model_, out);
   const bool wrong = out.size() > earlier;
+  const bool store = touch.kind == Touch::Kind::store;
   if (store && !wrong) model_.host_stored(touch);
-  if (wrong) forget_polled();
-
-  if (maps_.forbids(touch.bytes, store)) maps_.open(touch.bytes);
-  if (wrong || transfers_.forbids(touch.bytes, store)) transfers_.open(touch.bytes);
-  // A system call may block for long, and must not find the guard back when it gets its data.
-  const bool may_block = touch.origin.call && store;
-  const bool forbidden = storages_.forbids(touch.bytes, store);
-  if (wrong || forbidden || (store && !touch.origin.call)) storages_.open(touch.bytes, may_block && forbidden);
+  if (store || wrong) storages_.touched(touch.bytes);
+  if (!wrong) return;
+  polled_.forget();
+  maps_.misused(touch.bytes);
+  transfers_.unwatch(touch.bytes);
+  deliveries_.expose_as_final(touch.bytes);
 }
 
-bool HostWatcher::watchpoint_hit(const Hit& hit, Findings& out) {
-  end_frames(hit.thread, hit.fault.sp, hit.origin, out);
-  const auto found = equipment_.watchpoints.hit(hit.thread, hit.fault.address);
-  if (!found) return true;
-  if (!hit.loads_exactly && found->store != true) {
-    if (++ignored_traps_ % kMaxIgnoredTraps == 0) equipment_.watchpoints.unwatch(found->owner);
+void Watcher::watchpoint_hit(const watch::Fault& fault, const model::Origin& origin, Findings& out) {
+  if (!this_thread.call) end_frames(fault.sp, origin, out);
+  // Asked for a driver's access too, which must not count towards the next one.
+  const auto found = resources_.watchpoints.hit(fault.address);
+  if (!found || this_thread.call) return;
+  if (found->store != true && !watch::Watchpoints::loads_exactly(fault.pc)) {
+    if (++ignored_traps_ % kMaxIgnoredTraps == 0) resources_.watchpoints.unwatch(found->owner);
+    return;
+  }
+  resources_.watchpoints.unwatch(found->owner);
+  const Touch::Kind kind = !found->store ? Touch::Kind::either : *found->store ? Touch::Kind::store : Touch::Kind::load;
+  touched({found->bytes, kind, origin, this_thread.callback}, out);
+}
+
+bool Watcher::fault(const watch::Fault& fault, const model::Origin& origin, Findings& out) {
+  if (fault.source == watch::Fault::Source::watchpoint) {
+    watchpoint_hit(fault, origin, out);
     return true;
   }
-  equipment_.watchpoints.unwatch(found->owner);
-  const Touch::Kind kind = !found->store ? Touch::Kind::either : *found->store ? Touch::Kind::store : Touch::Kind::load;
-  touched({found->bytes, kind, hit.origin, hit.callback}, out);
-  return true;
-}
-
-bool HostWatcher::hit(const Hit& hit, Findings& out) {
-  if (hit.fault.source == watch::Fault::Source::watchpoint) return watchpoint_hit(hit, out);
-  const Range byte = Range::of(hit.fault.address, 1);
-  if (!forbids(byte, hit.fault.store)) return false;
+  const Range byte = Range::of(fault.address, 1);
+  if (!table_.forbids(byte, fault.store)) return false;
+  const model::MapPtr map = model_.views.find(byte);
+  const Range opened = map ? map->view : table_.restricted_around(fault.address);
 
   // A driver may visit memory that it was given at any time, and a kernel reach SVM that it did not declare.
-  const bool by_command = svm_commands_ > 0 && !hit.thread_uses_opencl && model_.svm_at(byte.begin);
-  if ((hit.inside_driver || by_command) && storages_.forbids(byte, hit.fault.store)) {
-    storages_.open(byte, true);
-    return true;
+  const bool by_command = svm_commands_ > 0 && !this_thread.uses_opencl && model_.svm_at(byte.begin);
+  if ((this_thread.call || by_command) && model_.host_storages.find(byte)) {
+    storages_.unwatch(byte);
+  } else {
+    touched({byte, fault.store ? Touch::Kind::store : Touch::Kind::load, origin, this_thread.callback}, out);
   }
-  touched({byte, hit.fault.store ? Touch::Kind::store : Touch::Kind::load, hit.origin, hit.callback}, out);
+  let_through_.push_back(table_.pin(opened, Protection::open));
+  deliveries_.expose_as_final(opened);
   return true;
 }
 

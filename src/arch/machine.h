@@ -12,6 +12,8 @@
 namespace clsan::arch {
 
 constexpr std::size_t kPageSize = 4096;
+// Of the addresses that the kernel gives out unasked.
+constexpr unsigned kAddressBits = 47;
 
 // What one page table maps. The kernel moves such a piece in one step if both addresses are aligned to it.
 constexpr std::size_t kPageTableSpan = 2 << 20;
@@ -24,6 +26,14 @@ inline std::uintptr_t stack_pointer(const ucontext_t& context) { return context.
 
 // Bit 1 of the page-fault error code.
 inline bool fault_is_store(const ucontext_t& context) { return (context.uc_mcontext.gregs[REG_ERR] & 2) != 0; }
+
+// Calls `work(argument)` with the stack pointer at `top`, which is aligned to 16 bytes.
+[[gnu::naked, gnu::noipa, gnu::no_sanitize("address", "thread")]] inline void call_on_stack(void* /*argument*/,
+                                                                                            void (* /*work*/)(void*),
+                                                                                            void* /*top*/) {
+  asm("push %rbp\n.cfi_adjust_cfa_offset 8\n.cfi_rel_offset %rbp, 0\nmov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"
+      "mov %rdx, %rsp\ncall *%rsi\nleave\n.cfi_def_cfa %rsp, 8\nret");
+}
 
 }  // namespace clsan::arch
 

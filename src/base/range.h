@@ -29,4 +29,6 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
+constexpr Range kEverywhere{0, UINTPTR_MAX};
+
 }  // namespace clsan

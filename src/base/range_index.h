@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/range.h"
+#include "base/budgets.h"
 
 namespace clsan {
 
@@ -27,6 +28,14 @@ class RangeIndex {
   // The first overlapping value that `accept` takes, or a null one. Gives up after `limit` have been refused.
   template <class Accept>
   T find(Range range, Accept accept, std::size_t limit = SIZE_MAX) const {
+    T found = find_among(range, accept, limit);
+    if (!found && limit == 0) exceeded(Budget::comparisons);
+    return found;
+  }
+
+  // For searches that no check rests on. Takes from `limit` those that were refused.
+  template <class Accept>
+  T find_among(Range range, Accept accept, std::size_t& limit) const {
     for (auto at = entries_.begin(); at != entries_.end();) {
       const int size_class = at->first.first;
       const std::uintptr_t reach = size_class < 64 ? std::uintptr_t{1} << size_class : UINTPTR_MAX;

@@ -47,7 +47,8 @@ void AccessLog::record(Access& access) {
            Order::happens_before(*old->command, *access.command);
   };
   const auto tidy = [&](const RangeIndex<Access*>& index) {
-    while (Access* old = index.find(access.bytes.bounds(), superseded, kTidyLimit)) forget(*old);
+    std::size_t limit = kTidyLimit;
+    while (Access* old = index.find_among(access.bytes.bounds(), superseded, limit)) forget(*old);
   };
   // A gated command supersedes nothing: until its gate opens, the host can race only with the earlier ones.
   if (!access.command->gated()) {

@@ -16,8 +16,7 @@ struct Queue;
 
 // The program's memory on the host side of a transfer.
 struct HostAccess : Access {
-  Range block;                  // the heap or SVM block that it starts in, if known
-  std::shared_ptr<void> watch;  // what its watcher keeps of it, which the model never looks at
+  Range block;  // the heap or SVM block that it starts in, if known
 };
 
 // Every enqueue, whatever its API.
@@ -26,17 +25,21 @@ struct Command : Node, std::enable_shared_from_this<Command> {
 
   Kind kind = Kind::other;
   bool blocking = false;
-  bool runs_host_code = false;
-  bool redirected = false;     // the driver was given memory of clsan's in place of the program's
   bool in_place = false;       // a transfer between an object and its own host pointer, byte for byte
   const char* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
   Origin origin;
   std::shared_ptr<Queue> queue;
   boost::container::small_vector<Access, 1> accesses;
   std::vector<HostAccess> host;
+  // Host memory that it may load or store in a way that no access describes. kEverywhere if it runs the program's code
+  // or follows the program's pointers.
+  std::vector<Range> undescribed;
   std::shared_ptr<Map> map;  // the one that it makes or ends
   std::weak_ptr<Event> event;
+  std::shared_ptr<void> watch;  // what the watcher keeps of it, which the model never looks at
 
+  void may_reach_any_memory() { undescribed = {kEverywhere}; }
+  bool reaches_any_memory() const { return std::ranges::count(undescribed, kEverywhere) > 0; }
   bool maps_or_unmaps() const { return kind == Kind::map || kind == Kind::unmap; }
 };
 

@@ -21,6 +21,7 @@ void HostCopy::written_by_command(const Access& access) {
   const bool certain = access.exact && access.writes == Certainty::certain;
   if (access.reads == Certainty::no) forget_unpublished(access.bytes.bounds());
   if (!likely(access.writes)) return;
+  if (stale_->iterative_size() > kMaxPieces || access.bytes.row_count() > kMaxPieces) exceeded(Budget::stale_pieces);
   if (stale_->iterative_size() > kMaxPieces) stale_->clear();
   for (std::size_t row = 0; row < std::min(access.bytes.row_count(), kMaxPieces); ++row) {
     stale_->set({interval(access.bytes.row(row)), Stale{access.command->shared_from_this(), certain}});
@@ -30,7 +31,7 @@ void HostCopy::written_by_command(const Access& access) {
 void HostCopy::changed_on_host(const Unpublished& change) {
   // Only the first store is seen. It may have been the start of a refill, after which loads are fine.
   stale_->clear();
-  if (unpublished_.size() < kMaxPieces) unpublished_.push_back(change);
+  unpublished_.size() < kMaxPieces ? unpublished_.push_back(change) : exceeded(Budget::stale_pieces);
 }
 
 void HostCopy::reconciled(Range range) {
@@ -42,6 +43,11 @@ std::optional<HostCopy::Stale> HostCopy::stale_in(Range range) const {
   const auto found = stale_->find(interval(range));
   if (found == stale_->end() || found->second.writer->gated()) return std::nullopt;
   return found->second;
+}
+
+Range HostCopy::first_stale() const {
+  const auto found = std::find_if(stale_->begin(), stale_->end(), [](const auto& run) { return !run.second.writer->gated(); });
+  return found == stale_->end() ? Range{} : Range{boost::icl::first(found->first), boost::icl::last_next(found->first)};
 }
 
 void HostCopy::for_each_stale(const std::function<void(Range)>& visit) const {

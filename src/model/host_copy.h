@@ -34,6 +34,7 @@ class HostCopy {
   void reconciled(Range range);
 
   std::optional<Stale> stale_in(Range range) const;
+  Range first_stale() const;
   void for_each_stale(const std::function<void(Range)>& visit) const;
   const Unpublished* unpublished_in(const Footprint& bytes) const;
   void forget_unpublished(Range range);

@@ -41,9 +41,6 @@ class Model {
   std::vector<CrossQueueWait> cross_queue_waits;
   std::vector<PolledResult> polled_results;
 
-  // Commands that run code of the program's: native kernels.
-  std::size_t pending_host_code = 0;
-
   // False once the program has done something unseen that can order commands or write memory.
   bool complete_picture = true;
 
@@ -61,8 +58,8 @@ class Model {
   void object_released(MemObject& object);
   void object_revived(MemObject& object);
 
-  // Its destructor callback has come: no command needs its memory any more, though none counts as complete.
-  void object_destroyed(MemObject& object);
+  // Every pending command that keeps the object alive is one of these, or comes before one.
+  static const std::vector<NodePtr>& last_users_of(const MemObject& object);
 
   ObjectPtr add_svm(Range bytes, Storage::Kind kind, const Origin& origin);
   ObjectPtr svm_at(std::uintptr_t address) const;

@@ -12,7 +12,10 @@ constexpr std::size_t kMaxCrossQueueWaits = 64;
 // newer one too.
 template <class T>
 void append_to_recent(std::vector<T>& recent, T entry) {
-  if (recent.size() == AccessLog::kSearchLimit) recent.erase(recent.begin());
+  if (recent.size() == AccessLog::kSearchLimit) {
+    exceeded(Budget::comparisons);
+    recent.erase(recent.begin());
+  }
   recent.push_back(std::move(entry));
 }
 
@@ -31,6 +34,15 @@ void note_shared_use(const Storage& storage, const Access& access) {
     if (!side.used || written > side.written) side.used = access.command->origin;
     side.written = std::max(side.written, written);
   }
+}
+
+void note_user(std::vector<NodePtr>& users, Command& command) {
+  if (!users.empty() && Order::happens_before(*users.back(), command)) users.pop_back();
+  if (users.size() == users.capacity()) {
+    std::erase_if(users, [](const NodePtr& user) { return !user->pending(); });
+    users.reserve(2 * users.size());
+  }
+  users.push_back(command.shared_from_this());
 }
 
 }  // namespace
@@ -56,14 +68,14 @@ void Model::place(Command& command, Fence fence, const Nodes& waits) {
     if (!earlier.queue || earlier.queue == command.queue) continue;
     std::erase_if(cross_queue_waits, [](const CrossQueueWait& wait) { return !wait.unflushed(); });
     const CrossQueueWait wait{earlier.shared_from_this(), command.shared_from_this()};
-    if (wait.unflushed() && cross_queue_waits.size() < kMaxCrossQueueWaits) cross_queue_waits.push_back(wait);
+    if (!wait.unflushed()) continue;
+    cross_queue_waits.size() < kMaxCrossQueueWaits ? cross_queue_waits.push_back(wait) : exceeded(Budget::queue_waits);
   }
 }
 
 void Model::admit(const CommandPtr& command) {
   order.add(command, command->queue->lane);
   command->in_place = is_in_place(*command);
-  pending_host_code += command->runs_host_code;
   if (command->blocking) command->queue->flushed_through = command->id();
 }
 
@@ -78,6 +90,8 @@ void Model::record(const CommandPtr& command) {
 void Model::record_access(Command& command, Access& access) {
   Storage& storage = *access.object->storage;
   ++storage.pending_uses;
+  note_user(storage.last_users, command);
+  if (!access.object->is_root) note_user(access.object->last_users, command);
   if (storage.kind != Storage::Kind::atomic_svm) storage.log.record(access);
   if (access.writes != Certainty::no) {
     storage.initialized = true;
@@ -137,9 +151,13 @@ void Model::record_unmap(const CommandPtr& command) {
   --map->object->live_maps;
   forget_live_map(*map);
 
+  // Behind a user event the map is still the host's, and forgetting it would accuse the host's accesses.
+  if (command->gated()) return;
   auto& ending = map->object->storage->ending_maps;
   ending.push_back(map);
-  if (ending.size() > kMaxEndingMaps) drop_map(*MapPtr(ending.front()));
+  if (ending.size() <= kMaxEndingMaps) return;
+  exceeded(Budget::maps_of_one_object);
+  drop_map(*MapPtr(ending.front()));
 }
 
 void Model::drop_map(Map& map) {
@@ -162,7 +180,6 @@ void Model::excuse(Command& command) {
 }
 
 void Model::retire(Command& command) {
-  pending_host_code -= command.runs_host_code;
   if (command.in_place) {
     Storage& storage = *command.accesses[0].object->storage;
     std::erase(storage.in_place_transfers, &command);

@@ -23,7 +23,9 @@ ObjectPtr make_root(const char* noun, std::uint64_t number, std::size_t size, co
   storage->size = size;
   storage->name = noun + (" " + std::to_string(number));
   storage->created = origin;
-  return make_object(storage, {0, size}, storage->name, origin);
+  ObjectPtr root = make_object(storage, {0, size}, storage->name, origin);
+  root->is_root = true;
+  return root;
 }
 
 void note_overlap(const StoragePtr& a, const StoragePtr& b) {
@@ -33,7 +35,7 @@ void note_overlap(const StoragePtr& a, const StoragePtr& b) {
       return !storage || !storage->position;
     });
   });
-  if (a->overlaps.size() >= kMaxOverlaps) return;
+  if (a->overlaps.size() >= kMaxOverlaps) return exceeded(Budget::shared_host_ptr);
   auto overlap = std::make_shared<HostOverlap>();
   overlap->bytes = a->host_range() & b->host_range();
   overlap->sides[0].storage = a;
@@ -98,6 +100,7 @@ ObjectPtr Model::add_view(const void* handle, const char* noun, const MemObject&
   object->kernels_write = parent.kernels_write;
   object->pinned = parent.pinned;
   object->opaque = parent.opaque;
+  object->undescribed = parent.undescribed;
   objects.add(handle, object);
   return object;
 }
@@ -111,11 +114,8 @@ void Model::object_released(MemObject& object) {
 
 void Model::object_revived(MemObject& object) { ++object.storage->live_objects; }
 
-void Model::object_destroyed(MemObject& object) {
-  Storage& storage = *object.storage;
-  const bool owns_storage = storage.is_svm() || object.name == storage.name;
-  const auto through_it = [&](const Access& access) { return access.object.get() == &object || !storage.is_svm(); };
-  if (owns_storage) storage.log.forget_all(object.extent, through_it);
+const std::vector<NodePtr>& Model::last_users_of(const MemObject& object) {
+  return object.is_root ? object.storage->last_users : object.last_users;
 }
 
 ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin) {

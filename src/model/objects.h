@@ -74,7 +74,6 @@ struct Storage {
   Kind kind = Kind::device;
   std::size_t size = 0;
   std::uintptr_t host = 0;
-  std::uintptr_t driver_offset = 0;  // from `host` to the address that the driver was given
   std::string name;
   Origin created;
   unsigned live_objects = 0;
@@ -87,6 +86,7 @@ struct Storage {
   std::vector<Command*> in_place_transfers;
   std::vector<CallbackReader> callback_readers;
   std::size_t pending_uses = 0;
+  std::vector<NodePtr> last_users;
 
   std::optional<RangeIndex<StoragePtr>::Position> position;
   std::optional<Origin> freed;
@@ -108,10 +108,13 @@ struct MemObject : Counted {
   std::string name;
   std::optional<ImageLayout> image;
   bool opaque = false;  // its layout is unknown, as for a mipmap or a pipe: no byte of it is judged
+  Range undescribed;    // if opaque: the most that its host pointer can cover
   bool kernels_read = true;
   bool kernels_write = true;
   bool pinned = false;
   std::size_t live_maps = 0;
+  bool is_root = false;             // the others of its storage keep it alive
+  std::vector<NodePtr> last_users;  // unless it is the root
 };
 
 inline std::string name_of(const MemObject& object) { return object.name; }
@@ -132,6 +135,8 @@ struct Map {
   bool used_by_command = false;
   std::optional<RangeIndex<MapPtr>::Position> position;
 
+  // On the host. The specification's extent for an image includes the padding after its last row.
+  Range extent() const { return image ? Range::of(host.start(), image->padded_size()) : host.bounds(); }
   bool ready() const { return !mapped->pending(); }
   bool open_to_host() const { return !unmapped || unmapped->gated(); }
   bool in_force_for(const Command& command) const { return !unmapped || unordered(*unmapped, command); }

@@ -28,6 +28,9 @@ constexpr std::array kOptions{
                "How many `CL_MEM_USE_HOST_PTR` objects per creation site get a second address, so that they can be "
                "guarded while commands run."},
     OptionInfo{"max_guards", &Options::max_guards, "The budget of guarded ranges and views."},
+    OptionInfo{"guard_host_ptr", &Options::guard_host_ptr,
+               "Guard all results in `CL_MEM_USE_HOST_PTR` memory until they are mapped or read in place. Finds more "
+               "stale loads, but a system call that overwrites such results can fail."},
     OptionInfo{"self_check", &Options::self_check,
                "Verify the invariants of host watching as it runs, and abort on a fault in clsan. Slow; for tests."},
     OptionInfo{"hang_timeout", &Options::hang_timeout, "Explain a call that blocks for this many seconds. 0: off."},

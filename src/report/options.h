@@ -23,6 +23,7 @@ struct Options {
   int watchpoints_per_site = 16;
   int host_ptr_aliases = 4;
   int max_guards = 8192;
+  bool guard_host_ptr = false;
   bool self_check = false;
   double hang_timeout = 0;
   std::vector<std::string> suppressions;

@@ -26,6 +26,7 @@ struct Summary {
   };
 
   std::uint64_t calls = 0;
+  std::uint64_t commands = 0;
   std::vector<Mechanism> watching;
   std::vector<Unwatched> unwatched;
   std::vector<std::string> unmodelled;  // extension functions that were called and that clsan does not model

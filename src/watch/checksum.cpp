@@ -15,4 +15,13 @@ std::optional<std::uint64_t> checksum(const Footprint& bytes) {
   return readable ? std::optional(sum) : std::nullopt;
 }
 
+Footprint sample_of(const Footprint& bytes) {
+  constexpr std::size_t kPieces = 64;
+  constexpr std::size_t kLargestWhole = kPieces * kPageSize;
+  if (bytes.size() <= kLargestWhole) return bytes;
+  const Range row = bytes.row(0);
+  if (row.size() <= kLargestWhole) return row;
+  return Footprint::strided(row.begin, {kPageSize, kPieces, 1}, row.size() / kPieces, 0);
+}
+
 }  // namespace clsan::watch

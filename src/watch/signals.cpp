@@ -10,6 +10,8 @@
 #include <cstring>
 
 #include "arch/machine.h"
+#include <sys/mman.h>
+#include "watch/threads.h"
 
 // glibc's own name for sigaction, which no hook replaces.
 extern "C" int __sigaction(int, const struct sigaction*, struct sigaction*);
@@ -194,6 +196,26 @@ bool survive_faults(void (*work)(void*), void* argument) {
   std::atomic_signal_fence(std::memory_order_seq_cst);
   recovery = nullptr;
   return true;
+}
+
+void run_aside(void (*work)(void*), void* argument) {
+  constexpr std::size_t kStackSize = 8 << 20;
+  const SignalsBlocked blocked;
+  const CancellationDisabled disabled;
+  void* const stack = mmap(nullptr, kStackSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (stack == MAP_FAILED) return work(argument);
+  // A fault in `work` would start again at the top of the program's signal stack, over this handler's frames.
+  stack_t own{};
+  auto job = [&] {
+    const stack_t none{.ss_flags = SS_DISABLE};
+    syscall(SYS_sigaltstack, &none, &own);
+    work(argument);
+    own.ss_flags &= ~SS_ONSTACK;
+    syscall(SYS_sigaltstack, &own, nullptr);
+  };
+  arch::call_on_stack(
+      &job, [](void* erased) { (*static_cast<decltype(job)*>(erased))(); }, static_cast<char*>(stack) + kStackSize);
+  syscall(SYS_munmap, stack, kStackSize);
 }
 
 SignalsBlocked::SignalsBlocked() {

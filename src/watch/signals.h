@@ -44,6 +44,13 @@ bool survive_faults(Work work) {
   return survive_faults([](void* erased) { (*static_cast<Work*>(erased))(); }, &work);
 }
 
+// In a signal handler: runs `work` on a deep stack of its own, where no handler of the program's can interrupt it.
+void run_aside(void (*work)(void*), void* argument);
+template <class Work>
+void run_aside(Work work) {
+  run_aside([](void* erased) { (*static_cast<Work*>(erased))(); }, &work);
+}
+
 // Blocks all signals but SIGSEGV for its lifetime.
 class SignalsBlocked {
  public:

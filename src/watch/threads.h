@@ -3,19 +3,31 @@
 #include <cstdint>
 
 #include "base/range.h"
-#include "watch/pages.h"
+#include "watch/areas.h"
+#include <pthread.h>
 
 namespace clsan::watch {
 
 int thread_id();
 void forget_thread_id_after_fork();
 
-// The calling thread's stack.
+// The calling thread's stack. Its first call uses the program's allocator.
 Range own_stack();
 
 // Whether the area may be some thread's or fibre's stack. No handler can run on a guarded stack.
 bool may_be_stack(const Area& area);
 
 bool being_debugged();
+
+// Work that holds a lock must not end at one of libc's cancellation points.
+class CancellationDisabled {
+ public:
+  CancellationDisabled() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &old_); }
+  CancellationDisabled(const CancellationDisabled&) = delete;
+  ~CancellationDisabled() { pthread_setcancelstate(old_, nullptr); }
+
+ private:
+  int old_ = 0;
+};
 
 }  // namespace clsan::watch

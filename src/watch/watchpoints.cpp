@@ -4,7 +4,6 @@
 #include <gnu/lib-names.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
-#include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +15,10 @@
 #include "arch/machine.h"
 #include "watch/signals.h"
 #include "watch/threads.h"
+#include <link.h>
+#include <sys/resource.h>
+#include <span>
+#include <tuple>
 
 namespace clsan::watch {
 namespace {
@@ -57,26 +60,70 @@ const char* explain_refusal(int error) {
   return "this kernel or virtual machine offers no hardware watchpoints with signals; they need Linux 5.13";
 }
 
-}  // namespace
+// Of libc and the dynamic linker, and the functions there that are exact all the same.
+constinit std::array<Range, 2> inexact_code;
+constinit std::array<const void*, 3> exact_functions;
 
-Watchpoints::Slot* Watchpoints::choose_slot(Range word, bool stores_only, const void* owner, bool evict) {
-  Slot* idle = nullptr;
-  Slot* oldest = nullptr;
-  std::size_t count = 0;
-  for (Slot& slot : slots_) {
-    if (slot.thread != thread_id()) continue;
-    ++count;
-    if (!slot.owner && slot.bytes == word && slot.stores_only == stores_only) return &slot;
-    if (!slot.owner && (!idle || slot.age < idle->age)) idle = &slot;
-    if (slot.owner && slot.owner != owner && (!oldest || slot.age < oldest->age)) oldest = &slot;
-  }
-  if (count == 0 && signal_is_blocked(SIGTRAP)) return nullptr;
-  if (count < arch::kWatchpoints) return &slots_.emplace_back(Slot{.thread = thread_id()});
-  return idle ? idle : evict ? oldest : nullptr;
+Range code_around(const void* function) {
+  struct Search {
+    std::uintptr_t address;
+    Range found;
+  } search{address_of(function)};
+  const auto look = [](dl_phdr_info* module, std::size_t, void* erased) {
+    auto& [address, found] = *static_cast<Search*>(erased);
+    for (const auto& header : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+      const Range segment = Range::of(module->dlpi_addr + header.p_vaddr, header.p_memsz);
+      if (header.p_type == PT_LOAD && segment.contains(address)) found = segment;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(look, &search);
+  return search.found;
 }
 
-bool Watchpoints::arm(const void* owner, Range word, bool stores_only, bool evict) {
-  Slot* slot = choose_slot(word, stores_only, owner, evict);
+}  // namespace
+
+void Watchpoints::close_file(const Slot& slot) {
+  // If the program closed the file, its number is no longer clsan's to use.
+  if (ioctl(slot.file, PERF_EVENT_IOC_DISABLE, 0) == 0) syscall(SYS_close, slot.file);
+}
+
+// Each watchpoint is an open file, and the program needs those too.
+bool Watchpoints::make_room_for_a_file() {
+  constexpr std::size_t kMostFiles = 128;
+  constexpr std::size_t kShareOfLimit = 16;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (slots_.size() < std::min<std::size_t>(kMostFiles, limit.rlim_cur / kShareOfLimit)) return true;
+  const auto idle = std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.owner && slot.thread != thread_id(); });
+  if (idle == slots_.end()) return false;
+  close_file(*idle);
+  slots_.erase(idle);
+  return true;
+}
+
+Watchpoints::Slot* Watchpoints::choose_slot(Range word, bool stores_only, const void* owner, Rank rank) {
+  const auto first_choice = [&](auto accept) {
+    Slot* chosen = nullptr;
+    for (Slot& slot : slots_) {
+      if (slot.thread != thread_id() || !accept(slot)) continue;
+      if (!chosen || std::tie(slot.rank, slot.age) < std::tie(chosen->rank, chosen->age)) chosen = &slot;
+    }
+    return chosen;
+  };
+  const auto is_set_up = [&](const Slot& slot) {
+    return !slot.owner && slot.bytes == word && slot.stores_only == stores_only;
+  };
+  if (Slot* same = first_choice(is_set_up)) return same;
+  const std::size_t count = std::ranges::count(slots_, thread_id(), &Slot::thread);
+  if (count == 0 && signal_is_blocked(SIGTRAP)) return nullptr;
+  if (count < arch::kWatchpoints && make_room_for_a_file()) return &slots_.emplace_back(Slot{.thread = thread_id()});
+  if (Slot* idle = first_choice([](const Slot& slot) { return !slot.owner; })) return idle;
+  return first_choice([&](const Slot& slot) { return slot.owner != owner && slot.rank <= rank; });
+}
+
+bool Watchpoints::arm(const void* owner, Range word, bool stores_only, Rank rank) {
+  Slot* slot = choose_slot(word, stores_only, owner, rank);
   if (!slot) return false;
   perf_event_attr wanted = attributes(word, stores_only);
   bool armed = false;
@@ -91,27 +138,28 @@ bool Watchpoints::arm(const void* owner, Range word, bool stores_only, bool evic
   }
   slot->age = ++armings_;
   if (!armed) {
-    // If the program closed the file, its number is no longer clsan's to use.
+    close_file(*slot);
     *slot = Slot{.thread = slot->thread, .age = slot->age};
     return false;
   }
   slot->owner = owner;
+  slot->rank = rank;
   slot->bytes = word;
   slot->stores_only = stores_only;
   if (stores_only) slot->stores = hits_of(slot->file);
   return true;
 }
 
-bool Watchpoints::watch(const void* owner, Range within, std::uintptr_t address, bool evict, bool tell_stores) {
+bool Watchpoints::watch(const void* owner, Range within, std::uintptr_t address, Rank rank, bool tell_stores) {
   if (problem_) return false;
   const Range word = word_at(within, address);
-  const auto same = [&](const Slot& slot) { return slot.owner == owner && slot.bytes == word; };
+  const auto same = [&](const Slot& slot) { return slot.owner == owner && slot.bytes == word && slot.thread == thread_id() && !slot.stores_only; };
   if (std::ranges::any_of(slots_, same)) return true;
-  return (!tell_stores || arm(owner, word, true, evict)) && arm(owner, word, false, evict);
+  return (!tell_stores || arm(owner, word, true, rank)) && arm(owner, word, false, rank);
 }
 
 void Watchpoints::watch_stores(const void* owner, Range within, std::uintptr_t address) {
-  if (!problem_ && !within.empty()) arm(owner, word_at(within, address), true, false);
+  if (!problem_ && !within.empty()) arm(owner, word_at(within, address), true, Rank::spare);
 }
 
 void Watchpoints::unwatch(const void* owner) {
@@ -119,6 +167,7 @@ void Watchpoints::unwatch(const void* owner) {
     if (slot.owner != owner) continue;
     ioctl(slot.file, PERF_EVENT_IOC_DISABLE, 0);
     slot.owner = nullptr;
+    slot.rank = Rank::spare;
   }
 }
 
@@ -133,10 +182,10 @@ bool Watchpoints::hand_over(const void* from, const void* to) {
   return any;
 }
 
-std::optional<Watchpoints::Hit> Watchpoints::hit(int thread, std::uintptr_t address) {
+std::optional<Watchpoints::Hit> Watchpoints::hit(std::uintptr_t address) {
   std::optional<Hit> found;
   for (Slot& slot : slots_) {
-    if (!slot.owner || slot.thread != thread || !slot.bytes.contains(address)) continue;
+    if (!slot.owner || slot.thread != thread_id() || !slot.bytes.contains(address)) continue;
     if (!found) found = Hit{slot.owner, slot.bytes};
     if (!slot.stores_only) continue;
     const std::uint64_t stores = hits_of(slot.file);
@@ -146,25 +195,22 @@ std::optional<Watchpoints::Hit> Watchpoints::hit(int thread, std::uintptr_t addr
   return found;
 }
 
-bool Watchpoints::loads_exactly(std::uintptr_t pc) {
-  const auto module_of = [](const void* address) {
-    Dl_info info{};
-    dladdr(address, &info);
-    return info.dli_fbase;
-  };
-  void* const place = reinterpret_cast<void*>(pc);
-  const void* const module = module_of(place);
-  if (module == reinterpret_cast<void*>(getauxval(AT_BASE))) return false;
+void Watchpoints::find_inexact_code() {
   // Looked up in libc itself: the address that the linker gives may be a stub in the executable.
-  static void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
-  static const std::array exact{dlsym(libc, "memcpy"), dlsym(libc, "memmove"), dlsym(libc, "memset")};
-  return module != module_of(exact[0]) || std::ranges::count(exact, _Unwind_FindEnclosingFunction(place)) > 0;
+  void* const libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+  exact_functions = {dlsym(libc, "memcpy"), dlsym(libc, "memmove"), dlsym(libc, "memset")};
+  inexact_code = {code_around(exact_functions[0]), code_around(dlsym(libc, "__tls_get_addr"))};
+}
+
+bool Watchpoints::loads_exactly(std::uintptr_t pc) {
+  return std::ranges::none_of(inexact_code, [&](Range code) { return code.contains(pc); }) ||
+         std::ranges::count(exact_functions, _Unwind_FindEnclosingFunction(reinterpret_cast<void*>(pc))) > 0;
 }
 
 void Watchpoints::thread_ended() {
   std::erase_if(slots_, [](const Slot& slot) {
     if (slot.thread != thread_id()) return false;
-    if (ioctl(slot.file, PERF_EVENT_IOC_DISABLE, 0) == 0) close(slot.file);
+    close_file(slot);
     return true;
   });
 }

@@ -22,19 +22,23 @@ class Watchpoints {
   const char* problem() const { return problem_; }
   void switch_off(const char* why) { problem_ = why; }
 
-  // Watches the word of `within` that holds `address`. With `evict`, the thread's oldest watchpoint makes room.
-  // `tell_stores` costs a second watchpoint.
-  bool watch(const void* owner, Range within, std::uintptr_t address, bool evict, bool tell_stores = false);
+  // A first watchpoint takes the place of the thread's oldest if need be; a spare one only that of another spare.
+  enum class Rank : std::uint8_t { spare, first };
+
+  // Watches the word of `within` that holds `address`. `tell_stores` costs a second watchpoint.
+  bool watch(const void* owner, Range within, std::uintptr_t address, Rank rank, bool tell_stores = false);
   void watch_stores(const void* owner, Range within, std::uintptr_t address);
   void unwatch(const void* owner);
 
   // The calling thread's watchpoints, with no system call. False if `from` had none.
   bool hand_over(const void* from, const void* to);
 
-  std::optional<Hit> hit(int thread, std::uintptr_t address);
-
+  // Of the calling thread.
+  std::optional<Hit> hit(std::uintptr_t address);
   // Whether code at `pc` loads only the bytes that it was asked to. libc's string functions load whole vectors.
   static bool loads_exactly(std::uintptr_t pc);
+  // Asks the dynamic linker what loads_exactly() needs to know.
+  static void find_inexact_code();
 
   void thread_ended();
   void forget_after_fork();
@@ -46,12 +50,15 @@ class Watchpoints {
     const void* owner = nullptr;
     Range bytes;
     bool stores_only = false;
+    Rank rank = Rank::spare;
     std::uint64_t stores = 0;
     std::uint64_t age = 0;
   };
 
-  bool arm(const void* owner, Range word, bool stores_only, bool evict);
-  Slot* choose_slot(Range word, bool stores_only, const void* owner, bool evict);
+  bool arm(const void* owner, Range word, bool stores_only, Rank rank);
+  Slot* choose_slot(Range word, bool stores_only, const void* owner, Rank rank);
+  bool make_room_for_a_file();
+  static void close_file(const Slot& slot);
 
   std::vector<Slot> slots_;
   std::uint64_t armings_ = 0;

@@ -73,7 +73,8 @@ def test_scenario(
 
     stack_file = tmp_path / "crash-stack"
     may_crash = "may_crash" in scenario.tags
-    outcome = run(*command, variables=variables | ({"CRASH_STACK": stack_file} if may_crash else {}))
+    options = "guard_host_ptr=1" if "guard_host_ptr" in scenario.tags else ""
+    outcome = run(*command, options=options, variables=variables | ({"CRASH_STACK": stack_file} if may_crash else {}))
     if "watchpoints" in scenario.tags and not outcome.mechanism("watchpoints")["in_use"]:
         pytest.skip("no watchpoints")
     if "same_output" in scenario.tags:

@@ -1,10 +1,11 @@
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <atomic>
-#include <thread>
+#include <csignal>
+#include <vector>
 
 #include "watch/checksum.h"
-#include "watch/deputy.h"
 #include "watch/pages.h"
 #include "watch/signals.h"
 
@@ -17,7 +18,7 @@ std::atomic<int> stores;
 bool open_if_guarded(const Fault& fault) {
   if (page_floor(fault.address) != guarded) return false;
   stores += fault.store;
-  return protect(Range::of(guarded, kPageSize), Protection::open);
+  return mprotect(pointer(guarded), kPageSize, PROT_READ | PROT_WRITE) == 0;
 }
 
 class Faults : public testing::Test {
@@ -26,13 +27,14 @@ class Faults : public testing::Test {
     set_fault_handlers({open_if_guarded, [] {}});
     hold_fault_signals();
   }
+  ~Faults() override { munmap(pointer(page_.begin), kPageSize); }
 
-  Reservation page_{kPageSize, 0};
-  volatile char* byte_ = pointer(page_.range().begin);
+  Range page_ = Range::of(mmap(nullptr, kPageSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), kPageSize);
+  volatile char* byte_ = pointer(page_.begin);
 };
 
 TEST_F(Faults, AResolvedStoreGoesOn) {
-  guarded = page_.range().begin;
+  guarded = page_.begin;
   const int before = stores;
   *byte_ = 7;
   guarded = 0;
@@ -50,26 +52,39 @@ TEST_F(Faults, OthersReachTheProgramsHandler) {
 }
 
 TEST_F(Faults, UnreadableMemoryHasNoChecksum) {
-  EXPECT_FALSE(checksum(page_.range()));
-  protect(page_.range(), Protection::open);
-  const auto before = checksum(page_.range());
+  EXPECT_FALSE(checksum(page_));
+  mprotect(pointer(page_.begin), kPageSize, PROT_READ | PROT_WRITE);
+  const auto before = checksum(page_);
   byte_[100] = 1;
-  EXPECT_NE(checksum(page_.range()), before);
+  EXPECT_NE(checksum(page_), before);
 }
 
-TEST(Deputy, ServesManyThreadsOneAtATime) {
-  ASSERT_TRUE(start_deputy());
-  int served = 0;
-  {
-    std::vector<std::jthread> askers;
-    askers.reserve(8);
-    for (int thread = 0; thread < 8; ++thread) {
-      askers.emplace_back([&] {
-        for (int round = 0; round < 100; ++round) ask_deputy([&] { ++served; });
-      });
-    }
-  }
-  EXPECT_EQ(served, 800);
+TEST(RunAside, UsesAnotherStackAndGivesTheSignalStackBack) {
+  std::vector<char> memory(1 << 16);
+  const stack_t own{.ss_sp = memory.data(), .ss_size = memory.size()};
+  stack_t earlier{};
+  ASSERT_EQ(sigaltstack(&own, &earlier), 0);
+  std::uintptr_t frame = 0;
+  stack_t meanwhile{};
+  run_aside([&] {
+    frame = address_of(__builtin_frame_address(0));
+    sigaltstack(nullptr, &meanwhile);
+  });
+  stack_t afterwards{};
+  sigaltstack(&earlier, &afterwards);
+
+  EXPECT_FALSE(Range::of(address_of(__builtin_frame_address(0)) - (1 << 16), 1 << 16).contains(frame));
+  EXPECT_EQ(meanwhile.ss_flags, SS_DISABLE);
+  EXPECT_EQ(afterwards.ss_sp, own.ss_sp);
+}
+
+TEST(Sample, HoldsTheStartAndTheMiddleOfALargeRange) {
+  const Range large = Range::of(1 << 30, 16 << 20);
+  const Footprint sample = sample_of(large);
+  EXPECT_EQ(sample.size(), 256U << 10);
+  EXPECT_TRUE(large.contains(sample.bounds()));
+  EXPECT_TRUE(sample.overlaps(Range::of(large.begin, 1)) && sample.overlaps(Range::of(large.begin + (8 << 20), 1)));
+  EXPECT_EQ(sample_of(Range::of(large.begin, 1000)), Footprint(Range::of(large.begin, 1000)));
 }
 
 }  // namespace

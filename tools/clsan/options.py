@@ -28,6 +28,7 @@ KINDS = {
     "watchpoints_per_site": _COUNT,
     "host_ptr_aliases": _COUNT,
     "max_guards": _COUNT,
+    "guard_host_ptr": _SWITCH,
     "self_check": _SWITCH,
     "hang_timeout": (r"([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?", "a number of seconds"),
     "suppressions": _PATH,

@@ -9,8 +9,10 @@ from harness import paths
 from harness.expectations import Expectation, read_expectations
 
 _DECLARATION = re.compile(r"^SCENARIO(?:_WITHOUT_DEVICE)?\((\w+)((?:, \w+)*)\) \{", re.MULTILINE)
-_UNPINNED = ("heap", "interior", "global", "pages", "shared_file", "private_file")
+_PRIVATE = ("heap", "interior", "global", "pages", "private_file")
+_UNPINNED = (*_PRIVATE, "shared_file")
 _MEMORY_KINDS = {
+    "unshared": (*_PRIVATE, "stack"),
     "unpinned": _UNPINNED,
     "off_stack": (*_UNPINNED, "pinned"),
     "anywhere": (*_UNPINNED, "pinned", "stack"),
@@ -23,6 +25,7 @@ _TAGS = {
     "also_old_kernel",
     "driven",
     "extended",
+    "guard_host_ptr",
     "may_crash",
     "no_summary",
     "pocl_only",

@@ -193,7 +193,7 @@ SCENARIO(copy_overtakes_in_place_write) {
   cl.finish(other);
 }
 
-SCENARIO(pending_in_place_read_loaded) {
+SCENARIO(pending_in_place_read_loaded, watchpoints) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.start_read(buffer, host);
@@ -229,21 +229,21 @@ SCENARIO(read_lands_in_storage_that_is_never_used_again) {
   CHECK_CL(clReleaseMemObject(buffer));
 }
 
-SCENARIO(filled_storage_loaded_after_finish, unpinned) {
+SCENARIO(filled_storage_loaded_after_finish, unpinned, watchpoints) {
   int* host = host_ints(cl, 1);
   cl.start_fill(cl.buffer_over(host), 2);
   cl.finish();
   use(host[kMiddle]);  // error: host-ptr-stale-read
 }
 
-SCENARIO(kernel_results_loaded_after_finish) {
+SCENARIO(kernel_results_loaded_after_finish, watchpoints) {
   int* host = heap_ints(1);
   cl.launch(cl.kernel(Kernel::increment, cl.buffer_over(host)));
   cl.finish();
   use(host[kMiddle]);  // error or warning: host-ptr-stale-read
 }
 
-SCENARIO(storage_loaded_outside_the_refreshed_part) {
+SCENARIO(storage_loaded_outside_the_refreshed_part, guard_host_ptr) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.start_fill(buffer, 2);
@@ -252,7 +252,7 @@ SCENARIO(storage_loaded_outside_the_refreshed_part) {
   use(host[kMiddle + 5000]);  // error: host-ptr-stale-read
 }
 
-SCENARIO(storage_loaded_after_a_read_to_other_memory) {
+SCENARIO(storage_loaded_after_a_read_to_other_memory, watchpoints) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.write(buffer, heap_ints(2));
@@ -260,7 +260,7 @@ SCENARIO(storage_loaded_after_a_read_to_other_memory) {
   use(host[kMiddle]);  // error: host-ptr-stale-read
 }
 
-SCENARIO(storage_changed_between_copies, unpinned) {
+SCENARIO(storage_changed_between_copies, unshared) {
   int* host = host_ints(cl, 1);
   cl_mem buffer = cl.buffer_over(host);
   CHECK(cl.holds(buffer, 1));
@@ -286,12 +286,13 @@ SCENARIO(storage_filled_only_after_the_creation) {
 
 SCENARIO(storage_changed_under_a_pending_copy) {
   int* host = heap_ints(1);
-  cl.start_copy(cl.buffer_over(host), cl.buffer(0));
+  cl.start_copy(cl.buffer_over(host), cl.buffer(0));  // error: host-ptr-race
   cl.dawdle();
-  host[kMiddle] = 2;  // error: host-ptr-race
+  host[kMiddle] = 2;
+  cl.finish();
 }
 
-SCENARIO(storage_loaded_under_a_pending_kernel) {
+SCENARIO(storage_loaded_under_a_pending_kernel, watchpoints) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.launch(cl.kernel(Kernel::increment, buffer));
@@ -299,7 +300,7 @@ SCENARIO(storage_loaded_under_a_pending_kernel) {
   CHECK(cl.holds(buffer, 2));
 }
 
-SCENARIO(pending_map_of_host_memory_loaded) {
+SCENARIO(pending_map_of_host_memory_loaded, watchpoints) {
   int* host = heap_ints(1);
   int* mapped = cl.start_map(cl.buffer_over(host), CL_MAP_READ);
   use(mapped[kMiddle]);  // error: map-not-ready

@@ -222,13 +222,13 @@ SCENARIO(unordered_read_lands_on_a_source) {
   cl.finish(unordered);
 }
 
-SCENARIO(download_over_its_own_upload_loaded_early) {
+SCENARIO(download_over_its_own_upload_loaded_early, watchpoints) {
   cl_mem buffer = cl.buffer(0);
   int* data = heap_ints(4);
   cl.start_write(buffer, data, {.bytes = 100'000});
   cl.launch(cl.kernel(Kernel::increment, buffer));
   cl.start_read(buffer, data, {.bytes = 100'000});
-  use(data[7777]);  // error: read-not-ready
+  use(data[0]);  // error: read-not-ready
   cl.finish();
   CHECK(data[0] == 5 && data[24'999] == 5 && data[25'000] == 4);
 }

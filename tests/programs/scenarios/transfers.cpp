@@ -251,7 +251,7 @@ SCENARIO(pending_source_changed, off_stack, also_old_kernel) {
   CHECK(frame[kMiddle] == 2);
 }
 
-SCENARIO(small_pending_source_changed, anywhere) {
+SCENARIO(small_pending_source_changed, unshared) {
   int* settings = host_ints(cl, 1, 24);
   cl.start_write(cl.buffer(0), settings, {.bytes = 24});  // error: write-source-modified
   settings[4] = 2;
@@ -268,8 +268,8 @@ SCENARIO(edge_of_pending_source_changed) {
 SCENARIO(source_filled_behind_a_gate) {
   int* frame = heap_ints(1);
   Gate filled(cl);
-  cl.start_write(cl.buffer(0), frame, {.after = filled});
-  frame[kMiddle] = 2;  // warning: write-source-modified
+  cl.start_write(cl.buffer(0), frame, {.after = filled});  // warning: write-source-modified
+  frame[kMiddle] = 2;
   filled.open();
 }
 

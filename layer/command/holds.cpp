@@ -1,0 +1,91 @@
+#include "layer/command/holds.h"
+
+#include "layer/checker/checker.h"
+#include "layer/driver/queries.h"
+
+namespace clsan::layer {
+namespace {
+
+void deliver(Delivery& delivery, bool succeeded) {
+  checker().transact([&](Findings&) { checker().watcher.deliveries().make(delivery, succeeded); });
+}
+
+// One that completes where a command with these events would start. Null if the driver refuses it.
+PrivateEventPtr enqueue_marker(cl_command_queue queue, cl_context context, Events events, bool is_pocl) {
+  // With an empty list it would also wait for commands that an out-of-order queue lets overtake.
+  const PrivateEventPtr past = events.count == 0 ? PrivateEvent::make_user_event(context) : nullptr;
+  cl_event only = past ? past->handle() : nullptr;
+  if (past) past->set_complete();
+  cl_event marker = nullptr;
+  const cl_int status =
+      driver().clEnqueueMarkerWithWaitList(queue, past ? 1 : events.count, past ? &only : events.waits, &marker);
+  return status == CL_SUCCESS ? std::make_shared<PrivateEvent>(marker, is_pocl) : nullptr;
+}
+
+}  // namespace
+
+std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forwarding& forwarding, cl_command_queue queue,
+                                 Events events) {
+  if (forwarding.deliver_first.empty() && !forwarding.passes_back_at_its_place) return nullptr;
+  const auto context = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+  const auto hold = std::make_shared<Hold>(context ? PrivateEvent::make_user_event(*context) : nullptr);
+  for (const DueData& due : forwarding.deliver_first) {
+    hold->event_ ? deliver_when_over(due, hold) : deliver(*due.delivery, due.event->wait());
+  }
+  if (!forwarding.passes_back_at_its_place) return hold->event_ ? hold : nullptr;
+
+  hold->unmap_ = command;
+  if (!hold->event_) return nullptr;
+  bool is_pocl = false;
+  checker().transact([&](Findings&) { is_pocl = checker().traits_of(*context).is_pocl; });
+  if (const PrivateEventPtr marker = enqueue_marker(queue, *context, events, is_pocl))
+    marker->when_over([hold](bool succeeded) { hold->may_run_ = succeeded; });
+  return hold;
+}
+
+Hold::~Hold() {
+  if (unmap_) checker().transact([&](Findings&) { checker().watcher.maps().pass_back(*unmap_, may_run_); });
+  if (event_) event_->set_complete();
+}
+
+void deliver_when_over(const DueData& due, const std::shared_ptr<Hold>& hold) {
+  due.event->when_over([delivery = due.delivery, hold](bool succeeded) { deliver(*delivery, succeeded); });
+}
+
+void confirm_complete(const model::Nodes& nodes) {
+  // A callback must not wait, and has the driver's own word.
+  if (this_thread.in_callback) return;
+  std::vector<DueData> behind;
+  checker().transact([&](Findings&) { behind = checker().watcher.deliveries().behind(nodes); });
+  for (const DueData& due : behind) {
+    if (!due.event->wait()) deliver(*due.delivery, false);
+  }
+}
+
+void lose_track(const char* function) {
+  std::vector<DueData> due;
+  bool host_holds_nothing_back = true;
+  checker().transact([&](Findings&) {
+    Checker& state = checker();
+    state.unmodelled.emplace(function);
+    if (!state.model.complete_picture) return;
+    host_holds_nothing_back = std::ranges::none_of(state.model.order.pending(), [](const model::NodePtr& node) {
+      return node->gated() || node->uncertain() || model::as_command(node).reaches_any_memory();
+    });
+    state.give_up(fmt::format("the program called {}, which clsan does not model", function).c_str());
+    due = state.watcher.deliveries().hurry_all();
+  });
+
+  // No hold can be put in the wait list of an unknown command. A wait is the only cover for one on another queue.
+  const bool may_wait =
+      host_holds_nothing_back && !this_thread.in_callback && std::string_view(function).starts_with("clEnqueue");
+  for (const DueData& each : due) {
+    if (may_wait) each.event->wait();
+    const bool is_over = each.event->status() <= CL_COMPLETE;
+    const auto hold = std::make_shared<Hold>(is_over ? nullptr : PrivateEvent::make_user_event(each.event->context()));
+    deliver_when_over(each, hold);
+    if (hold->event()) each.event->bar_queue_until(*hold->event());
+  }
+}
+
+}  // namespace clsan::layer

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "layer/driver/opencl.h"
+
+namespace clsan::layer {
+
+// clsan's own reference to an event. What it learns through one adds no edge to the model.
+// All of this calls the driver, the destructor too, and so must not run under the checker's lock.
+class PrivateEvent {
+ public:
+  // Takes over one reference, from the driver of the running call.
+  PrivateEvent(cl_event handle, bool callbacks_hide_failure);
+  PrivateEvent(const PrivateEvent&) = delete;
+  ~PrivateEvent();
+
+  // Null if the driver makes none.
+  static std::shared_ptr<PrivateEvent> make_user_event(cl_context context);
+  void set_complete() const;
+
+  cl_event handle() const { return handle_; }
+  cl_int status() const;
+  // False if the command has failed.
+  bool wait() const;
+  // Runs `work(succeeded)` once: now if the command is over, else on a thread of the driver's.
+  void when_over(std::function<void(bool)> work) const;
+  // Holds back what the event's queue is given from now on.
+  void bar_queue_until(const PrivateEvent& other) const;
+  cl_context context() const;
+
+ private:
+  cl_event handle_;
+  const cl_icd_dispatch& driver_;
+  bool callbacks_hide_failure_;
+};
+
+using PrivateEventPtr = std::shared_ptr<PrivateEvent>;
+
+// For a callback on CL_COMPLETE. PoCL passes the status that was asked for, also for a command that has failed. Others
+// must not be asked: rusticl holds the event's lock during the callback.
+cl_int true_status(const cl_icd_dispatch& driver, cl_event event, cl_int told, bool callbacks_hide_failure);
+
+}  // namespace clsan::layer

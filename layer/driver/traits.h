@@ -1,0 +1,16 @@
+#pragma once
+
+namespace clsan::layer {
+
+// What clsan has learned of the devices of a context.
+struct Traits {
+  bool shares_host_memory = false;  // a CPU driver, for which any memory is as good as its own
+  bool tolerates_guards = false;    // it does not mind the protection of memory that no command is using
+  bool finish_may_return_early = false;
+  bool has_argument_info = false;  // OpenCL 1.2 or later
+  bool always_has_argument_info = false;
+  bool has_system_svm = false;
+  bool is_pocl = false;
+};
+
+}  // namespace clsan::layer

@@ -1,0 +1,229 @@
+#include "layer/watching/maps.h"
+
+#include "watch/checksum.h"
+#include "watch/self_check.h"
+
+namespace clsan::layer {
+namespace {
+
+using watch::Shadow;
+
+bool is_copy(const View& view) { return view.aliased.empty(); }
+
+}  // namespace
+
+Maps::State Maps::state_of(const model::Map& map) {
+  if (map.unmapped && !map.unmapped->pending()) return State::ended;
+  if (!map.open_to_host()) return State::ending;
+  return map.mapped && map.ready() ? State::open : State::waiting;
+}
+
+Protection Maps::permitted(const model::Map& map) {
+  const State state = state_of(map);
+  if (state == State::open) return map.writable ? Protection::open : Protection::read_only;
+  return state == State::waiting && map.mapped && map.mapped->uncertain() ? Protection::open : Protection::none;
+}
+
+Maps::Entry* Maps::entry_of(const model::Map& map) {
+  const auto found = entries_.find(&map);
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+const Maps::Entry* Maps::entry_at(std::uintptr_t address) const {
+  const auto found = entries_.find(resources_.model.views.find(Range::of(address, 1)).get());
+  return found == entries_.end() ? nullptr : &found->second;
+}
+
+DeliveryPtr Maps::mapped(model::Command& command) {
+  const model::MapPtr& map = command.map;
+  const auto supplied = supplied_.find(map->object->storage.get());
+  std::unique_ptr<View> view =
+      views_.take({map, command.origin.stack, supplied == supplied_.end() ? nullptr : supplied->second});
+  if (!view) {
+    mapped_in_place(map->host.bounds());
+    return nullptr;
+  }
+
+  const std::uintptr_t theirs = map->host.start();
+  const Footprint ours = map->host.moved_to(view->pages.begin + theirs % watch::kPageSize);
+  Entry& entry = entries_[map.get()];
+  entry.map = map;
+  entry.shadow =
+      std::make_shared<Shadow>(resources_.table, ours, theirs, is_copy(*view) ? Shadow::Join::copied : Shadow::Join::shared);
+  entry.offset = entry.shadow->offset();
+  if (is_copy(*view)) entry.delivery = deliveries_.add(command, entry.shadow, {});
+  view->guard = resources_.table.guard(view->pages, entry.permitted);
+  map->host = ours;
+  map->view = view->room.range();
+  entry.view = std::move(view);
+  return entry.delivery;
+}
+
+void Maps::mapped_in_place(Range bytes) { in_place_.emplace(bytes.begin, resources_.table.pin(bytes, Protection::open)); }
+
+void Maps::unmapped_in_place(std::uintptr_t pointer) {
+  if (const auto found = in_place_.find(pointer); found != in_place_.end()) in_place_.erase(found);
+}
+
+void Maps::advance(const model::Map& map) {
+  Entry* entry = entry_of(map);
+  if (!entry) return;
+  const State state = state_of(map);
+  if (const Protection wanted = permitted(map); std::exchange(entry->permitted, wanted) != wanted)
+    entry->view->guard = resources_.table.guard(entry->view->pages, wanted);
+  if (std::exchange(entry->state, state) == state) return;
+
+  if (state == State::open) return watch_slack(*entry);
+  if (!is_copy(*entry->view)) resources_.watchpoints.unwatch(entry);
+  if (state != State::ended) return;
+  deliveries_.drop(map.view);
+  views_.give_back(std::move(entry->view));
+  entries_.erase(&map);
+}
+
+void Maps::watch_slack(Entry& entry) {
+  const model::Map& map = *entry.map;
+  const model::Storage& storage = *map.object->storage;
+  const Range pages = entry.view->pages;
+  const Range bytes = map.host.bounds();
+  if (map.host == pages) return;
+
+  // Only in clsan's own memory is what lies around the map known to be the object's. NVIDIA's is other staging memory.
+  const auto another = [&](const model::MapPtr& other) { return other.get() != &map; };
+  const auto pending = [](const model::Access& access) { return access.command->pending(); };
+  const Range all{0, storage.size};
+  const bool copy = is_copy(*entry.view);
+  if (copy || (!entry.view->supplied.expired() && !storage.maps.find(all, another) && !storage.log.find(all, pending))) {
+    const Pin pin = resources_.table.pin(pages, watch::needed_for(copy));
+    if (resources_.table.forbids(pages, copy)) resources_.table.apply();
+    copy ? entry.slack.fill(pages, map.host) : entry.slack.remember(pages, map.host);
+    entry.writes_when_opened = storage.writes;
+  } else if (map.writable && !map.image && resources_.may_set_watchpoints()) {
+    resources_.watchpoints.watch_stores(&entry, {bytes.end, pages.end}, bytes.end);
+    resources_.watchpoints.watch_stores(&entry, {pages.begin, bytes.begin}, bytes.begin - 1);
+  }
+}
+
+void Maps::check_slack(Entry& entry, const model::Origin& unmap, Findings& out) {
+  const model::Map& map = *entry.map;
+  const bool others_stored = !is_copy(*entry.view) && entry.writes_when_opened != map.object->storage->writes;
+  if (entry.state != State::open || entry.misused || others_stored) return;
+  if (const auto address = entry.slack.first_changed()) rules::report_changed_slack(map, *address, unmap, out);
+}
+
+void Maps::to_driver(Entry& entry) {
+  if (!entry.shadow || !(entry.map->writable || entry.misused)) return;
+  if (entry.delivery->state != Delivery::State::delivered) return;
+  deliveries_.expose(entry.map->host.bounds());
+  watch::verify(entry.shadow->to_driver(), "clsan's own copies do not fault");
+}
+
+Maps::Unmapping Maps::unmapping(const model::Command& unmap, std::vector<DueData>& deliver_first, Findings& out) {
+  const model::Map& map = *unmap.map;
+  Entry* entry = entry_of(map);
+  if (!entry) return {};
+  check_slack(*entry, unmap.origin, out);
+  if (!is_copy(*entry->view)) return {entry->offset};
+
+  const Range bytes = map.host.bounds();
+  const bool may_yet_change = unmap.will_be_gated() || unmap.uncertain() || resources_.table.pins().may_store(bytes);
+  if (!deliveries_.any_in(bytes) && !(map.writable && may_yet_change)) {
+    to_driver(*entry);
+    return {entry->offset};
+  }
+  deliveries_.needed_by(unmap, bytes, deliver_first);
+  entry->held_unmap = &unmap;
+  return {entry->offset, true};
+}
+
+void Maps::pass_back(const model::Command& unmap, bool may_run) {
+  Entry* entry = unmap.map ? entry_of(*unmap.map) : nullptr;
+  if (!entry || entry->held_unmap != &unmap) return;
+  entry->held_unmap = nullptr;
+  // An unmap that has failed may have taken the driver's memory with it.
+  if (!may_run) return;
+  to_driver(*entry);
+  deliveries_.cancel(*entry->delivery);
+}
+
+std::uintptr_t Maps::shared_offset(Range bytes) const {
+  const Entry* entry = entry_at(bytes.begin);
+  const bool is_shared = entry && !is_copy(*entry->view) && entry->shadow && entry->view->pages.contains(bytes);
+  return is_shared && !entry->map->unmapped ? entry->offset : 0;
+}
+
+void Maps::misused(Range bytes) {
+  if (const Entry* entry = entry_at(bytes.begin)) entry_of(*entry->map)->misused = true;
+}
+
+template <class Visit>
+void Maps::for_each_open_copy(const model::Access& access, Visit visit) {
+  const auto visit_copy = [&](const model::MapPtr& map) {
+    Entry* entry = !map->unmapped && map->bytes.overlaps(access.bytes) ? entry_of(*map) : nullptr;
+    if (entry && entry->state == State::open && entry->shadow && is_copy(*entry->view) &&
+        !resources_.table.pins().may_touch(map->host.bounds()) && !deliveries_.any_in(map->host.bounds())) {
+      visit(*entry);
+    }
+    return false;
+  };
+  std::size_t limit = model::AccessLog::kSearchLimit;
+  access.object->storage->maps.find_among(access.bytes.bounds(), visit_copy, limit);
+}
+
+void Maps::command_starting(const model::Command& command, const model::Access& access) {
+  if (entries_.empty() || command.maps_or_unmaps() || command.will_be_gated()) return;
+  for_each_open_copy(access, [&](Entry& entry) {
+    to_driver(entry);
+    const auto sum = likely(access.writes) ? watch::checksum(entry.map->host) : std::nullopt;
+    if (sum) entry.lent.emplace(*sum, &command);
+  });
+}
+
+void Maps::command_ended(const model::Command& command, const model::Access& access) {
+  if (entries_.empty()) return;
+  for_each_open_copy(access, [&](Entry& entry) {
+    if (!entry.lent || entry.lent->second != &command) return;
+    // What the host has stored since counts for more.
+    if (std::exchange(entry.lent, std::nullopt)->first == watch::checksum(entry.map->host)) entry.shadow->to_program(false);
+  });
+}
+
+void Maps::supplied(const model::Storage& storage, std::shared_ptr<watch::SharedMemory> memory) {
+  supplied_[&storage] = std::move(memory);
+}
+
+void Maps::storage_released(const model::Storage& storage) {
+  if (const auto supplied = supplied_.extract(&storage)) views_.forget(supplied.mapped());
+  storage.maps.for_each({0, storage.size}, [&](const model::MapPtr& map) {
+    if (map->unmapped) return;
+    // Released while mapped: the driver may free its side at any time, and the program keeps its own.
+    if (map->view.empty() && storage.host == 0) unmapped_in_place(map->host.start());
+    Entry* entry = entry_of(*map);
+    if (!entry) return;
+    if (entry->delivery) deliveries_.drop(map->host.bounds());
+    entry->shadow = nullptr;
+    resources_.table.pin(entry->view->pages, Protection::open).keep();
+  });
+}
+
+bool Maps::has_aliases() const {
+  return std::ranges::any_of(entries_, [](const auto& entry) { return !is_copy(*entry.second.view); });
+}
+
+void Maps::make_private_after_fork() {
+  for (auto& [map, entry] : entries_) {
+    const View& view = *entry.view;
+    if (is_copy(view) || !resources_.table.map_fresh(view.pages)) continue;
+    Shadow(resources_.table, view.pages, view.aliased.begin, Shadow::Join::copied).to_program(false);
+    entry.shadow = nullptr;
+  }
+}
+
+void Maps::verify_all() const {
+  for (const auto& [map, entry] : entries_) {
+    watch::verify(entry.state == state_of(*map) && entry.permitted == permitted(*map),
+                  "each view permits what the model does");
+  }
+}
+
+}  // namespace clsan::layer

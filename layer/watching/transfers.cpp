@@ -1,0 +1,183 @@
+#include "layer/watching/transfers.h"
+
+#include "layer/driver/call.h"
+#include "layer/libc/host_events.h"
+#include "watch/areas.h"
+#include "watch/checksum.h"
+#include "watch/signals.h"
+
+namespace clsan::layer {
+namespace {
+
+constexpr std::size_t kMostCopiedBytes = 64 << 20;
+
+std::optional<std::uint64_t> checksum_of(const Transfer& write) {
+  std::uint64_t sum = 0;
+  for (const Footprint& part : write.summed) {
+    const auto next = watch::checksum(part);
+    if (!next) return std::nullopt;
+    sum = sum * 31 + *next;
+  }
+  return sum;
+}
+
+}  // namespace
+
+Transfer::Transfer(const model::HostAccess& access) : access(access), filtered(program_memory, access.bytes.bounds()) {}
+
+DeliveryPtr Transfers::give_shadow(Transfer& read, std::uintptr_t stack_pointer) {
+  const Footprint& bytes = read.access.bytes;
+  const Range bounds = bytes.bounds();
+  watch::PageTable& table = resources_.table;
+  if (bytes.row(0).size() < watch::kPageSize || read.access.command->uncertain() || table.pins().may_touch(bounds) ||
+      deliveries_.any_in(bounds) || resources_.model.host_storages.find(bounds)) {
+    return nullptr;
+  }
+  table.apply();
+  const Guardable found = resources_.guardable(bytes, read.access.block, stack_pointer);
+  if (found.pages.empty() || !found.is_private || table.forbids(bounds, true)) return nullptr;
+  const bool is_large = watch::Shadow::takes_address_space(bytes);
+  if (is_large && !resources_.has_address_space_for(bounds.size())) {
+    exceeded(Budget::address_space);
+    return nullptr;
+  }
+  if (!(is_large && found.is_movable) && deliveries_.copied_bytes() + bytes.size() > kMostCopiedBytes) {
+    exceeded(Budget::shadow_memory);
+    return nullptr;
+  }
+
+  if (!resources_.may_add_guards(found.pages.size() + 1)) return nullptr;
+  std::shared_ptr shadow = watch::Shadow::make(table, bytes, found.is_movable ? found.pages[0] : Range{});
+  if (!shadow) return nullptr;
+  read.offset = shadow->offset();
+  read.watched = true;
+  std::vector<Guard> guards;
+  guards.reserve(found.pages.size());
+  for (const Range pages : found.pages) guards.push_back(table.guard(pages, Protection::none));
+  return deliveries_.add(*read.access.command, std::move(shadow), std::move(guards));
+}
+
+void Transfers::accepted(Transfer& transfer, bool may_guard, std::uintptr_t stack_pointer) {
+  const model::HostAccess& access = transfer.access;
+  // An overflow is reported by now, and what lies past the block is someone else's.
+  if (!access.block.empty() && !access.block.contains(access.bytes.bounds())) return;
+  transfer.frame = resources_.frames.follow(access.bytes.bounds());
+  if (transfer.fills()) {
+    watch_read(transfer, may_guard, stack_pointer);
+  } else {
+    watch_write(transfer, may_guard, stack_pointer);
+  }
+}
+
+void Transfers::watch_read(Transfer& read, bool may_guard, std::uintptr_t stack_pointer) {
+  const Footprint& bytes = read.access.bytes;
+  const Range bounds = bytes.bounds();
+  // With an offset and no shadow of its own, it lies in a view that shares the driver's pages.
+  if (may_guard && read.offset != 0 && !read.watched) {
+    read.guards = resources_.guard(resources_.guardable(bytes, {}, stack_pointer).pages, Protection::none);
+    read.watched = !read.guards.empty();
+  }
+  resources_.table.apply();
+  const auto is_guarded = [&](std::uintptr_t address) {
+    return resources_.table.forbids(Range::of(address, 1), false);
+  };
+  const bool wholly_guarded =
+      read.watched && bytes.contiguous() && is_guarded(bounds.begin) && is_guarded(bounds.end - 1);
+
+  // An earlier read of the same bytes hands its watchpoints on: they are judged by address.
+  bool inherited = false;
+  std::size_t limit = model::AccessLog::kSearchLimit;
+  const auto same = [&](const Transfer* other) { return other->access.bytes == bytes; };
+  if (Transfer* earlier = reads_.find_among(bounds, same, limit)) {
+    inherited = resources_.watchpoints.hand_over(earlier, &read);
+    unwatch(*earlier);
+  }
+  if (!read.guards.empty()) read.position = reads_.insert(bounds, &read);
+  if (wholly_guarded || (!inherited && !resources_.grants_watchpoints(read.access.command->origin.stack))) return;
+
+  if (!read.position) read.position = reads_.insert(bounds, &read);
+  const bool has_watchpoints = resources_.watch_words(&read, bytes);
+  const bool single_word = bytes.size() <= arch::kWatchpointWidth && bounds.begin % bytes.size() == 0;
+  read.watched |= has_watchpoints && single_word;
+  if (!has_watchpoints || !single_word) exceeded(has_watchpoints ? Budget::read_in_part : Budget::read_unwatched);
+}
+
+void Transfers::watch_write(Transfer& write, bool may_guard, std::uintptr_t stack_pointer) {
+  const Footprint& bytes = write.access.bytes;
+  const Range bounds = bytes.bounds();
+  // A store before the user event is set is only doubtful, and must not meet a guard.
+  if (may_guard && !write.access.command->gated()) {
+    resources_.table.apply();
+    const Guardable found = resources_.guardable(bytes, write.access.block, stack_pointer);
+    write.guards = resources_.guard(found.pages, Protection::read_only);
+  }
+
+  const model::MapPtr map = resources_.model.views.find(bounds);
+  if (resources_.table.pins().may_store(bounds + write.offset) || deliveries_.any_in(bounds) ||
+      (map && !map->ready())) {
+    // A command may yet change these bytes.
+    exceeded(Budget::write_source);
+  } else if (!write.guards.empty() && bytes.contiguous()) {
+    const Range pages = write.guards[0].range();
+    for (const Range edge : {Range{bounds.begin, pages.begin}, Range{pages.end, bounds.end}}) {
+      if (!edge.empty()) write.summed.emplace_back(edge);
+    }
+  } else {
+    write.summed.push_back(watch::sample_of(bytes));
+    if (write.summed[0] != bytes) exceeded(Budget::write_source);
+  }
+  if (!write.summed.empty()) {
+    watch::hold_fault_signals();
+    write.checksum = checksum_of(write);
+  }
+  if (write.checksum || !write.guards.empty()) write.position = writes_.insert(bounds, &write);
+}
+
+void Transfers::check_source(Transfer& write, bool held_back, Findings& out) {
+  if (!write.checksum) return;
+  const std::optional<std::uint64_t> before = std::exchange(write.checksum, checksum_of(write));
+  if (!write.checksum || write.checksum == before) return;
+  // A command can change shared memory through another address. Of a view, clsan knows both.
+  if (write.offset == 0 && !watch::is_private(write.access.bytes.bounds())) return exceeded(Budget::write_source);
+  rules::report_changed_source(*write.access.command, held_back, known_origin(), out);
+}
+
+void Transfers::unwatch(Transfer& transfer) {
+  transfer.guards.clear();
+  transfer.checksum.reset();
+  const auto position = std::exchange(transfer.position, std::nullopt);
+  if (!position) return;
+  (transfer.fills() ? reads_ : writes_).erase(*position);
+  if (transfer.fills()) resources_.watchpoints.unwatch(&transfer);
+}
+
+// A thread that sleeps with watchpoints set pays for them again at each switch.
+void Transfers::waiting_for(const model::Nodes& awaited) {
+  const auto release_if_awaited = [&](const Transfer* read) {
+    const auto follows_it = [&](const model::NodePtr& node) {
+      return model::Order::happens_before(*read->access.command, *node);
+    };
+    if (std::ranges::any_of(awaited, follows_it)) resources_.watchpoints.unwatch(read);
+    return false;
+  };
+  std::size_t limit = arch::kWatchpoints;
+  if (awaited.size() <= limit) reads_.find_among(kEverywhere, release_if_awaited, limit);
+}
+
+void Transfers::may_change(Range bytes, Findings& out) {
+  while (Transfer* write = writes_.find(bytes)) {
+    check_source(*write, write->access.command->gated(), out);
+    unwatch(*write);
+  }
+}
+
+void Transfers::unwatch(Range bytes) {
+  const auto overlaps = [&](const Transfer* transfer) { return transfer->access.bytes.overlaps(bytes); };
+  while (Transfer* write = writes_.find(bytes, overlaps)) unwatch(*write);
+  while (Transfer* read = reads_.find(bytes, overlaps)) {
+    read->watched = true;
+    unwatch(*read);
+  }
+}
+
+}  // namespace clsan::layer

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+
+#include "base/range_index.h"
+#include "layer/watching/deliveries.h"
+#include "watch/page_filter.h"
+
+namespace clsan::layer {
+
+// The host side of a read or write that the program has not waited for.
+struct Transfer {
+  explicit Transfer(const model::HostAccess& access);
+  bool fills() const { return likely(access.writes); }
+
+  const model::HostAccess& access;
+  watch::FilterEntry filtered;
+  std::uintptr_t offset = 0;  // to the address that the driver was given
+  std::vector<Guard> guards;
+  Frames::Handle frame;
+  std::optional<RangeIndex<Transfer*>::Position> position;  // while anything watches it
+  boost::container::small_vector<Footprint, 1> summed;
+  std::optional<std::uint64_t> checksum;  // of `summed`
+  bool watched = false;                   // so well that an early use would have been seen
+};
+
+// Chooses how each transfer is watched.
+//
+// Pages are closed where the driver fills another address, and read-only in the source of a write. What no page can
+// cover gets watchpoints, for a read, or a checksum, for a write.
+class Transfers {
+ public:
+  Transfers(Resources& resources, Deliveries& deliveries) : resources_(resources), deliveries_(deliveries) {}
+
+  // Gives a read a shadow, if nothing else has a use for its destination. Null if it gets none.
+  DeliveryPtr give_shadow(Transfer& read, std::uintptr_t stack_pointer);
+  void accepted(Transfer& transfer, bool may_guard, std::uintptr_t stack_pointer);
+  void waiting_for(const model::Nodes& awaited);
+  // Reports a source that has changed since it was last summed.
+  void check_source(Transfer& write, bool held_back, Findings& out);
+  void unwatch(Transfer& transfer);
+
+  // From now on a command may store there, so a changed source says nothing of the host.
+  void may_change(Range bytes, Findings& out);
+  void unwatch(Range bytes);
+
+ private:
+  void watch_read(Transfer& read, bool may_guard, std::uintptr_t stack_pointer);
+  void watch_write(Transfer& write, bool may_guard, std::uintptr_t stack_pointer);
+
+  Resources& resources_;
+  Deliveries& deliveries_;
+  RangeIndex<Transfer*> reads_;
+  RangeIndex<Transfer*> writes_;
+};
+
+}  // namespace clsan::layer

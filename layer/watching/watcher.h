@@ -1,0 +1,146 @@
+#pragma once
+
+#include "layer/driver/traits.h"
+#include "layer/watching/copied_sources.h"
+#include "layer/watching/maps.h"
+#include "layer/watching/polled_results.h"
+#include "layer/watching/storages.h"
+#include "layer/watching/transfers.h"
+#include "watch/signals.h"
+
+namespace clsan::layer {
+
+// How a command must differ on its way to the driver.
+struct Forwarding {
+  std::array<std::uintptr_t, 2> offsets{};  // for its host pointers in order, or for the pointer that it unmaps
+  std::vector<DueData> deliver_first;
+  bool passes_back_at_its_place = false;
+  bool wants_event = false;
+};
+
+// Keeps the guards, watchpoints and checksums on host memory in step with the model, and has touches judged.
+// They only say when to look: the verdict on a touch comes from the model alone.
+//
+// Whatever the driver is given is pinned first, and stays so until the driver is known to be done with it. Everything
+// here needs the checker's lock, and takes effect at settle().
+class Watcher {
+ public:
+  Watcher(model::Model& model, const report::Options& options) : resources_(model, options) {}
+
+  bool enabled() const { return resources_.enabled(); }
+  void settle();
+
+  // The start of an OpenCL call.
+  void calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out);
+
+  // commands.cpp. A command is either refused, or accepted and in the end completed.
+  Forwarding starting(model::Command& command, std::uintptr_t stack_pointer, Findings& out);
+  void refused(model::Command& command);
+  void mapped(model::Command& command, const Traits& traits);
+  // With no event, a command that was given a shadow must be complete.
+  void accepted(model::Command& command, PrivateEventPtr event, const Traits& traits, std::uintptr_t stack_pointer);
+  // Its call has returned, which frees its host memory, though the command has not run.
+  void host_side_ended(model::Command& command);
+  void gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out);
+  void waiting_for(const model::Nodes& awaited) { transfers_.waiting_for(awaited); }
+  // The driver must be done with them.
+  void completed(const std::vector<model::NodePtr>& nodes, Findings& out);
+  void failed(const model::Command& command);
+  // Its outcome is unknown. With `is_over`, the program has reason to think that it has finished.
+  void excused(const model::Command& command, bool is_over);
+  // Before it is completed on a guess, which its pins outlast. False if it must not be.
+  bool give_up_on(model::Command& command);
+  // To be released after the lock.
+  std::vector<PrivateEventPtr> take_spent_events() { return std::exchange(spent_events_, {}); }
+
+  Deliveries& deliveries() { return deliveries_; }
+  Maps& maps() { return maps_; }
+  PolledResults& polled() { return polled_; }
+
+  // memory.cpp. The driver or the kernel may use the bytes for as long as the loan lives.
+  class Loan;
+  Loan lend(Range bytes, bool store);
+  void created(const model::StoragePtr& storage, const Traits& traits, std::uintptr_t stack_pointer);
+  void copied_from(model::Storage& storage, Range source) { copied_sources_.add(storage, source); }
+  void object_released(const model::MemObject& object);
+  void svm_ending(const model::Storage& storage);
+  void memory_ending(Range bytes, const model::Origin& origin, Findings& out);
+  void leave_alone(Range bytes);
+  void stop(const std::string& cause);
+  void exiting(Findings& out);
+  void thread_ended() { resources_.watchpoints.thread_ended(); }
+  bool shares_memory_with_children() const { return maps_.has_aliases(); }
+  void after_fork_in_child();
+  void summarise(report::Summary& summary) const { resources_.summarise(summary); }
+
+  // touches.cpp
+  bool concerns(Range bytes) const;
+  // Whether judging the touch would keep its origin. Taking a stack is the dearest part.
+  bool needs_origin(const model::Touch& touch);
+  void touched(const model::Touch& touch, Findings& out);
+  // False if the fault is not clsan's.
+  bool fault(const watch::Fault& fault, const model::Origin& origin, Findings& out);
+
+ private:
+  // What is kept of a command that concerns host memory.
+  struct Record {
+    boost::container::small_vector<Pin, 2> pins;
+    std::array<std::optional<Transfer>, 2> transfers;
+    DeliveryPtr delivery;
+    std::shared_ptr<watch::Shadow> shadow;  // which the driver may use even when nothing is owed any more
+    PrivateEventPtr event;
+  };
+
+  static Record* record_of(const model::Command& command) { return static_cast<Record*>(command.watch.get()); }
+  Record& record_for(model::Command& command);
+  template <class Visit>
+  static void for_each_transfer(const model::Command& command, Visit visit);
+  void may_change(Range bytes, Findings& out);
+  void give_to_driver(model::Command& command, const Footprint& bytes, Protection need, Forwarding& forwarding);
+  void start_host_side(model::Command& command, std::size_t index, std::uintptr_t stack_pointer, Forwarding& forwarding,
+                       Findings& out);
+  void unmap_has_begun(const model::Map& map);
+  void ended(model::Command& command, bool ran, Findings& out);
+
+  void end_frames(std::uintptr_t stack_pointer, const model::Origin& noticed, Findings& out);
+  void forget_memory(Range bytes, const model::Origin& origin);
+  void verify_now_and_then();
+
+  bool may_judge(const model::Touch& touch) const;
+  void watchpoint_hit(const watch::Fault& fault, const model::Origin& origin, Findings& out);
+
+  Resources resources_;
+  model::Model& model_ = resources_.model;
+  watch::PageTable& table_ = resources_.table;
+  Deliveries deliveries_;
+  Maps maps_{resources_, deliveries_};
+  Storages storages_{resources_};
+  Transfers transfers_{resources_, deliveries_};
+  CopiedSources copied_sources_{resources_};
+  PolledResults polled_{resources_};
+
+  std::vector<Pin> let_through_;  // for accesses that have been judged, until the next call
+  std::vector<PrivateEventPtr> spent_events_;
+  std::size_t records_ = 0;
+  std::size_t loans_ = 0;
+  std::size_t svm_commands_ = 0;
+  std::size_t settles_until_verified_ = 0;
+  bool has_kept_pins_ = false;
+  unsigned ignored_traps_ = 0;
+};
+
+// It must end under the lock.
+class Watcher::Loan {
+ public:
+  Loan(Pin pin, std::size_t& loans) : pin_(std::move(pin)), loans_(&loans) { ++loans; }
+  Loan(Loan&& other) noexcept : pin_(std::move(other.pin_)), loans_(std::exchange(other.loans_, nullptr)) {}
+  ~Loan() {
+    if (loans_) --*loans_;
+  }
+
+ private:
+  Pin pin_;
+  std::size_t* loans_;
+};
+
+}  // namespace clsan::layer

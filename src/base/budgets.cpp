@@ -1,0 +1,65 @@
+#include "base/budgets.h"
+
+#include <array>
+#include <atomic>
+
+namespace clsan {
+namespace {
+
+struct Wording {
+  Budget budget;
+  const char* loss;
+  const char* remedy;
+};
+
+constexpr Wording kWordings[] = {
+    {Budget::read_in_part,
+     "pending reads and maps watched only in part, because they are small, strided, on a stack or in use by the driver",
+     "none needed: watchpoints cover their first, middle and last word"},
+    {Budget::read_unwatched, "pending reads and maps with bytes that neither a guard nor a watchpoint covers",
+     "a thread has four watchpoints, and a callback none: keep fewer small reads pending at once"},
+    {Budget::watchpoint_turns,
+     "small ranges that got no watchpoint, because their call site had asked for many since the last wait",
+     "raise watchpoints_per_site"},
+    {Budget::write_source, "sources of pending writes that were neither guarded nor summed as a whole", ""},
+    {Budget::views, "maps left at the driver's address, because there was no room for a view", ""},
+    {Budget::old_views, "ended maps whose addresses were given back, so that a stale pointer to them only crashes", ""},
+    {Budget::stale_in_part, "results in host pointers watched only at their first and middle word",
+     "guard_host_ptr=1 guards their whole pages"},
+    {Budget::stale_unwatched, "results in host pointers that no watchpoint covers",
+     "guard_host_ptr=1 guards their whole pages"},
+    {Budget::host_ptr_sample, "host pointers of which only 256 KiB, evenly spread, are checked for changes", ""},
+    {Budget::svm_guards, "coarse-grained SVM blocks with no page that can be guarded", ""},
+    {Budget::maps_of_one_object, "times that an object had too many maps to follow", ""},
+    {Budget::guards, "ranges past the budget of guards", "raise max_guards, and vm.max_map_count with it"},
+    {Budget::address_space, "ranges that would have taken too much of a limited address space", "raise ulimit -v"},
+    {Budget::shadow_memory, "pending reads that would have needed too large a copy", ""},
+    {Budget::kernel_refused, "ranges that the kernel refused to protect or move", "raise vm.max_map_count"},
+    {Budget::any_memory, "commands that can reach any host memory, and lift the guards while they are pending", ""},
+    {Budget::unknown_layout, "transfers and maps of images whose layout is unknown", ""},
+    {Budget::frames, "stack frames whose end is not followed", ""},
+    {Budget::copied_sources, "sources of CL_MEM_COPY_HOST_PTR that are not checked for later changes", ""},
+    {Budget::polled_results, "polled results that are not watched", ""},
+    {Budget::pending_commands, "commands taken as finished because too many were pending",
+     "wait for the queue now and then"},
+    {Budget::comparisons, "comparisons that left out some of many pending uses of the same bytes", ""},
+    {Budget::stale_pieces, "times that a host pointer was changed in too many pieces to follow", ""},
+    {Budget::shared_host_ptr, "pairs of objects over one host pointer that are not compared", ""},
+    {Budget::queue_waits, "waits between queues that are not checked for a flush", ""},
+    {Budget::held_findings, "possible findings dropped while user events held their commands back", ""},
+};
+
+constinit std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Budget::count_)> counts{};
+static_assert(std::size(kWordings) == counts.size());
+
+}  // namespace
+
+void exceeded(Budget budget) { counts[static_cast<std::size_t>(budget)].fetch_add(1, std::memory_order_relaxed); }
+
+void for_each_exceeded(const std::function<void(const BudgetUse&)>& visit) {
+  for (const auto& [budget, loss, remedy] : kWordings) {
+    if (const std::uint64_t times = counts[static_cast<std::size_t>(budget)]) visit({budget, times, loss, remedy});
+  }
+}
+
+}  // namespace clsan

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace clsan {
+
+// Every limit that can cost a check. Running into one removes checks, never safety, and shows in the summary.
+enum class Budget {
+  read_in_part,
+  read_unwatched,
+  watchpoint_turns,
+  write_source,
+  views,
+  old_views,
+  stale_in_part,
+  stale_unwatched,
+  host_ptr_sample,
+  svm_guards,
+  maps_of_one_object,
+  guards,
+  address_space,
+  shadow_memory,
+  kernel_refused,
+  any_memory,
+  unknown_layout,
+  frames,
+  copied_sources,
+  polled_results,
+  pending_commands,
+  comparisons,
+  stale_pieces,
+  shared_host_ptr,
+  queue_waits,
+  held_findings,
+  count_,
+};
+
+// Needs no lock.
+void exceeded(Budget budget);
+
+struct BudgetUse {
+  Budget budget;
+  std::uint64_t times;
+  const char* loss;
+  const char* remedy;
+};
+void for_each_exceeded(const std::function<void(const BudgetUse&)>& visit);
+
+}  // namespace clsan
