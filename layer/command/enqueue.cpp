@@ -99,7 +99,7 @@ bool Enqueue::admit(cl_int status, Findings& out) {
     }
     if (!queue_is_known_) state.model.adopt_queue(queue_, command_->queue);
     state.model.admit(command_);
-    ++state.commands;
+    if (++state.commands == 1 && state.options().watch_host) watch::hold_fault_signals();  // to see a crash
     return true;
   }
   if (!blamed_ && (command_->kind != Kind::other || !command_->accesses.empty() || command_->flaw)) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "report/last_calls.h"
 #include "report/stacks.h"
 
 namespace clsan::layer {
@@ -16,6 +17,7 @@ const model::Origin& Call::origin() {
   const Busy busy;
   origin_ = {name_, 0, 0, next_step()};
   without_exceptions([&] { origin_.stack = report::capture_stack(); });
+  report::note_call(name_, origin_.stack, origin_.step);
   return origin_;
 }
 

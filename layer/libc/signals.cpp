@@ -4,11 +4,16 @@
 #include <pthread.h>
 
 #include "layer/libc/next.h"
+#include "report/abort_signal.h"
 
-using clsan::watch::program_sigaction;
 using clsan::watch::program_sigmask;
 
 namespace {
+
+bool program_sigaction(int number, const struct sigaction* action, struct sigaction* old) {
+  return clsan::report::program_abort_action(number, action, old) ||
+         clsan::watch::program_sigaction(number, action, old);
+}
 
 sighandler_t set_handler(int number, sighandler_t handler, int flags, sighandler_t (*real)(int, sighandler_t)) {
   struct sigaction action {};

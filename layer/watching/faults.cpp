@@ -4,6 +4,7 @@
 
 #include "layer/checker/checker.h"
 #include "layer/libc/host_events.h"
+#include "report/abort_signal.h"
 #include "report/stacks.h"
 #include "watch/signals.h"
 
@@ -47,11 +48,38 @@ void report_provisional() {
   });
 }
 
+void report_crash(const char* message, bool certain) {
+  if (!the_checker || this_thread.busy) return;
+  const Busy busy;
+  report::RawStack stack;
+  report::capture_signalled_stack(stack);
+  watch::run_aside(
+      [&] { without_exceptions([&] { checker().reporter.report_crash(message, report::intern(stack), certain); }); });
+}
+
+// As the program sees it.
+bool is_fatal(int signal) {
+  struct sigaction action {};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL;
+}
+
+// Some runtimes fault all the time. A handler that gives up restores the default, and the fault comes again.
+void on_foreign_fault() {
+  report_provisional();
+  if (is_fatal(SIGSEGV) && is_fatal(SIGTRAP)) report_crash("a fault ended the process", true);
+}
+
+void on_abort() {
+  report_provisional();
+  report_crash("the process aborted", is_fatal(SIGABRT));
+}
+
 }  // namespace
 
 void prepare_for_faults() {
   watch::Watchpoints::find_inexact_code();
-  watch::set_fault_handlers({resolve, report_provisional});
+  watch::set_fault_handlers({resolve, on_foreign_fault});
+  report::watch_for_abort(on_abort);
 }
 
 }  // namespace clsan::layer

@@ -15,6 +15,7 @@ namespace {
 void (*notify_of_abort)();
 struct sigaction programs_action;
 std::atomic<bool> hooked;
+std::atomic<bool> begun;
 std::atomic<bool> watching;
 
 void step_aside() {
@@ -35,7 +36,7 @@ void on_abort(int signal, siginfo_t* info, void*) {
 void watch_for_abort(void (*notify)()) {
   struct sigaction found {};
   sigaction(SIGABRT, nullptr, &found);
-  if (!hooked || found.sa_handler == SIG_IGN || watching) return;
+  if (!hooked || found.sa_handler == SIG_IGN || begun.exchange(true)) return;
   notify_of_abort = notify;
   programs_action = found;
   struct sigaction ours {};
