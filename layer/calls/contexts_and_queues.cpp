@@ -88,7 +88,7 @@ void complete_commands_of(cl_context context, Findings& out) {
     const model::Command& command = model::as_command(node);
     if (command.queue && command.queue->context == context && !command.gated()) ended.push_back(node);
   }
-  checker().complete(ended, out);
+  checker().passed(ended, out);
 }
 
 struct Destructor {

@@ -59,11 +59,9 @@ void run_destructor(cl_mem handle, void* erased) {
   checker().transact([&](Findings& out) {
     const model::ObjectPtr object = std::exchange(destructor->object, nullptr);
     if (!object) return;
-    // An object is deleted only when its commands have finished. Of one that failed, the earlier ones may not have.
-    model::Nodes finished;
-    std::ranges::copy_if(checker().model.last_users_of(*object), std::back_inserter(finished),
-                         [](const model::NodePtr& user) { return !user->gated() && !user->uncertain(); });
-    checker().passed(finished, out);
+    // An object is deleted only when its commands have finished.
+    const std::vector<model::NodePtr>& users = model::Model::last_users_of(*object);
+    checker().passed({users.begin(), users.end()}, out);
   });
   destructor->notify(handle, destructor->data);
 }

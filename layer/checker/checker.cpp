@@ -87,15 +87,14 @@ void Checker::complete(const model::Nodes& nodes, Findings& out) {
   for (const model::NodePtr& node : done) model.retire(model::as_command(node));
 }
 
-// NVIDIA's driver goes on while the data of a read is still on its way to the host, so with a GPU no memory is handed
-// back on that word.
+// NVIDIA's driver goes on while data is still on its way to or from the host, so with a GPU no memory is handed back on
+// that word. Nor is it where a command may have failed, because the ones before it may then still run.
 void Checker::passed(const model::Nodes& nodes, Findings& out) {
   const std::vector<model::NodePtr> all = model::Order::pending_ancestry(nodes);
   const auto may_be_under_way = [&](const model::NodePtr& node) {
     const model::Command& command = model::as_command(node);
-    const bool brings_data =
-        command.kind == model::Command::Kind::map || (!command.host.empty() && likely(command.host[0].writes));
-    return brings_data && !traits_of(command.queue->context).shares_host_memory;
+    if (command.gated() || command.uncertain()) return true;
+    return (command.watch || command.map) && !traits_of(command.queue->context).shares_host_memory;
   };
   std::ranges::any_of(all, may_be_under_way) ? excuse(all, true) : complete(nodes, out);
 }

@@ -218,7 +218,7 @@ void Watcher::excused(const Command& command, bool is_over) {
   for_each_transfer(command, [&](Transfer& transfer) { transfers_.unwatch(transfer); });
   const Record* record = record_of(command);
   if (record && record->delivery && record->delivery->state == Delivery::State::due) {
-    if (is_over) deliveries_.expose_as_final(record->delivery->shadow->bytes().bounds());
+    if (is_over && !command.gated()) deliveries_.expose_as_final(record->delivery->shadow->bytes().bounds());
     deliveries_.hurry(record->delivery);
   }
   for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
