@@ -6,6 +6,6 @@ int main() {
   cl_mem buffer = clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, kBytes, host, nullptr);
   Example::fill(cl.queue, buffer, 7);
   int* mapped = cl.map(buffer, CL_TRUE, CL_MAP_READ);
-  show(host[5000]);
+  show(host[0]);
   clEnqueueUnmapMemObject(cl.queue, buffer, mapped, NO_EVENTS);
 }

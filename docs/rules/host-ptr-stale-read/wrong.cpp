@@ -6,5 +6,5 @@ int main() {
   cl_mem buffer = clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, kBytes, host, nullptr);
   Example::fill(cl.queue, buffer, 7);
   clFinish(cl.queue);
-  show(host[5000]);  // <- reported here
+  show(host[0]);  // <- reported here
 }
