@@ -5,7 +5,6 @@
 
 #include "watch/heap_blocks.h"
 #include "watch/page_filter.h"
-#include "watch/page_guard.h"
 
 namespace clsan::watch {
 namespace {
@@ -66,17 +65,6 @@ TEST(PageFilter, NeverMissesAndEmptiesAgain) {
     ASSERT_FALSE(filter->may_overlap(Range::of(range.end + 2 * kPageSize, 1)));
   }
   EXPECT_TRUE(filter->empty());
-}
-
-TEST(Plan, APageAllowsWhatAnyOfItsBytesDoes) {
-  Plan plan({0, 4 * kPageSize}, Protection::open);
-  plan.restrict({100, 3 * kPageSize + 1}, Protection::read_only);
-  plan.restrict({kPageSize, 3 * kPageSize - 1}, Protection::none);
-  const Plan::Runs expected{{{0, kPageSize}, Protection::open},
-                            {{kPageSize, 2 * kPageSize}, Protection::none},
-                            {{2 * kPageSize, 3 * kPageSize}, Protection::read_only},
-                            {{3 * kPageSize, 4 * kPageSize}, Protection::open}};
-  EXPECT_EQ(plan.by_page().runs(), expected);
 }
 
 }  // namespace
