@@ -43,7 +43,7 @@ def test_two_bugs_are_two_findings_with_one_fingerprint(player: Path) -> None:
 def test_reports_show_the_callers_line(form: str, player: Path) -> None:
     errors = clsan("run", "--log-dir=logs", "--", player, "audio", status=66).stderr
     assert f"read-not-ready at {SOURCE}:{AUDIO} in play_audio, through " in errors
-    assert "show(sound.middle());" in clsan("report", "logs", f"--format={form}", status=66).stdout
+    assert "show(sound.middle() / 2);" in clsan("report", "logs", f"--format={form}", status=66).stdout
 
 
 def test_a_baseline_excuses_only_its_own_caller_and_keeps_quiet_about_it(player: Path) -> None:

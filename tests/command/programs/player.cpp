@@ -13,7 +13,7 @@ void play_video(const Example& cl) {
 void play_audio(const Example& cl) {
   Samples sound(cl);
   sound.download();
-  show(sound.middle());  // audio
+  show(sound.middle() / 2);  // audio
 }
 
 void seek(const Example& cl) {

@@ -28,15 +28,22 @@ class Bug(NamedTuple):
     method: str  # in probe.py
     rule: str
     claim: str  # what it shows, if it is caught
-    without_watchpoints: bool = False  # which would catch it first
+    settings: tuple[tuple[str, str], ...] = ()
 
 
+_NO_WATCHPOINTS = ("watchpoints", "0")  # or they would catch it first
 _FIRST_BUG = Bug("use_after_unmap", "use-after-unmap", "a known use-after-unmap is caught")
 _OTHER_BUGS = (
-    Bug("early_load", "read-not-ready", "page guards catch a load from a pending read"),
-    Bug("stale_load", "host-ptr-stale-read", "guards on host pointers catch a stale load"),
+    Bug("early_load", "read-not-ready", "page guards catch a load from a pending read", (_NO_WATCHPOINTS,)),
     Bug("early_small_load", "read-not-ready", "watchpoints catch a load from a small pending read"),
-    Bug("early_small_store", "write-source-modified", "checksums catch a store to a small pending write", True),
+    Bug("stale_load", "host-ptr-stale-read", "a stale load from a host pointer is caught"),
+    Bug(
+        "stale_load",
+        "host-ptr-stale-read",
+        "guards on host pointers catch it, with guard_host_ptr=1",
+        (_NO_WATCHPOINTS, ("guard_host_ptr", "1")),
+    ),
+    Bug("early_small_store", "write-source-modified", "checksums catch a store to a pending write", (_NO_WATCHPOINTS,)),
     Bug("early_free", "host-memory-freed", "heap hooks catch an early free"),
 )
 
@@ -85,8 +92,7 @@ def _examine(device_number: int, library: str, given: options.Options) -> bool:
 def _try(bug: Bug, device_number: int, variables: dict[str, str], given: options.Options) -> Trial:
     with tempfile.TemporaryDirectory(prefix="clsan-") as log_dir:
         # The user's options count, so that the answer is about their set-up.
-        settings = [("log_dir", log_dir), ("quiet", "1"), ("halt_on_error", "0")]
-        settings += [("watchpoints", "0")] if bug.without_watchpoints else []
+        settings = [("log_dir", log_dir), ("quiet", "1"), ("halt_on_error", "0"), *bug.settings]
         variables = variables | {"CLSAN_OPTIONS": options.read(given.text, settings).text, "CLSAN_RUN_ID": "doctor"}
         failure = ""
         try:
@@ -97,13 +103,14 @@ def _try(bug: Bug, device_number: int, variables: dict[str, str], given: options
         for path in logs.of_run(log_dir, "doctor"):
             merger.add_log(path)
     caught = any(entry.finding.rule == bug.rule for entry in merger.entries())
-    return Trial(caught, merger.coverage.processes > 0, failure or _why_missed(merger.coverage))
+    return Trial(caught, merger.coverage.processes > 0, failure or _why_missed(merger.coverage, bug))
 
 
-def _why_missed(coverage: Coverage) -> str:
+def _why_missed(coverage: Coverage, bug: Bug) -> str:
     if not coverage.processes:
         return "no call reached the library"
-    reasons = list(coverage.not_watching.values()) or ["; ".join(filter(None, gap)) for gap in coverage.unwatched]
+    reasons = [why for name, why in coverage.not_watching.items() if (name, "0") not in bug.settings]
+    reasons = reasons or ["; ".join(filter(None, gap)) for gap in coverage.unwatched]
     return "; ".join(dict.fromkeys(filter(None, reasons))) or "it went unnoticed; see CLSAN_OPTIONS"
 
 
