@@ -93,9 +93,10 @@ def test_a_module_can_be_a_wrapper_and_a_baseline_follows_the_marks() -> None:
 
 @pytest.mark.parametrize(("flags", "function"), [([], "preview"), (["-DIN_THE_TESTS"], "Samples::middle")])
 def test_a_bug_that_500_tests_reach_is_one_entry(flags: list[str], function: str) -> None:
-    Path("tests.inc").write_text("".join(f"NEW_TEST(Number{number})\n" for number in range(500)))
+    tests = "".join(f"NEW_TEST(Number{number})\n" for number in range(500))
+    Path("tests.cpp").write_text(f'#include "many_tests.h"\n{tests}')
     libraries = ["-Wl,--whole-archive", "-lgtest_main", "-lgtest", "-Wl,--no-whole-archive"]
-    program = compile_program(PROGRAMS / "many_tests.cpp", "tests", "-g1", "-I.", *flags, *libraries)
+    program = compile_program(Path("tests.cpp"), "tests", "-g1", f"-I{PROGRAMS}", *flags, *libraries)
     errors = clsan("run", "--log-dir=logs", "--", program, status=66).stderr
     assert errors.count("clsan: error: ") <= 4
     assert "frames of the test runner" in errors

@@ -1,15 +1,16 @@
-// 500 tests that reach one bug. With IN_THE_TESTS, each test makes the two calls itself.
+// Each NEW_TEST reaches the same bug. With IN_THE_TESTS, it makes the two calls itself.
+#pragma once
 
 #include <gtest/gtest.h>
 
 #include "samples.h"
 
-const Example& shared_device() {
+inline const Example& shared_device() {
   static const auto* const cl = new Example;
   return *cl;
 }
 
-int preview(Samples& samples) {
+inline int preview(Samples& samples) {
   samples.download();
   return samples.middle();
 }
@@ -24,5 +25,3 @@ int preview(Samples& samples) {
     Samples samples(shared_device()); \
     EXPECT_GE(CALLS, 0);              \
   }
-
-#include "tests.inc"
