@@ -45,3 +45,5 @@ set_source_files_properties(module_symbols.cpp PROPERTIES COMPILE_OPTIONS -idira
 # function_name.cpp and module_symbols.cpp say why.
 target_link_options(clsan_report INTERFACE -static-libstdc++
   LINKER:--wrap=dl_iterate_phdr,--wrap=backtrace_dwarf_add,--wrap=backtrace_qsort)
+# An older static libgcc calls it too, and comes later on the link line.
+target_link_options(clsan_report INTERFACE LINKER:--undefined=__wrap_dl_iterate_phdr)

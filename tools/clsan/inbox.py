@@ -4,7 +4,6 @@ import contextlib
 import os
 import re
 import select
-import socket
 import threading
 
 _PATIENCE_SECONDS = 10
@@ -15,7 +14,7 @@ _HEADER = re.compile(rb"(clsan-[0-9]{1,20}-[0-9]{1,10}\.jsonl) ([0-9]{1,10})\n")
 class Inbox:
     def __init__(self, descriptor: int) -> None:
         self._logs: dict[str, bytearray] = {}
-        self._listener = socket.socket(fileno=descriptor)
+        self._listener = descriptor
         self._closing, self._close = os.pipe()
         self._reader = threading.Thread(target=self._take_all, daemon=True)
         self._reader.start()
@@ -25,15 +24,21 @@ class Inbox:
         os.close(self._close)
         self._reader.join()
         os.close(self._closing)
-        self._listener.close()
+        os.close(self._listener)
         return {name: bytes(content) for name, content in self._logs.items()}
 
     def _take_all(self) -> None:
         while self._listener in select.select([self._listener, self._closing], [], [])[0]:
-            with contextlib.suppress(OSError), self._listener.accept()[0] as connection:
-                connection.settimeout(_PATIENCE_SECONDS)
-                with connection.makefile("rb") as stream:
-                    self._keep(stream.read(_MAX_MESSAGE_BYTES))
+            with contextlib.suppress(OSError):
+                self._keep(self._next_message())
+
+    def _next_message(self) -> bytes:
+        import socket  # few runs need it, and it is slow to load
+
+        with socket.socket(fileno=os.dup(self._listener)) as listener, listener.accept()[0] as connection:
+            connection.settimeout(_PATIENCE_SECONDS)
+            with connection.makefile("rb") as stream:
+                return stream.read(_MAX_MESSAGE_BYTES)
 
     def _keep(self, message: bytes) -> None:
         # The sender of a message that broke off knows it, and sends it again.
