@@ -32,7 +32,9 @@ cl_int set_user_event_status(cl_event handle, cl_int status) {
     if (!event || !event->user || !event->command || status > CL_COMPLETE) return;
     checker().open_gate(model::CommandPtr(event->command), status < 0, out);
   });
-  return driver().clSetUserEventStatus(handle, status);
+  const cl_int result = driver().clSetUserEventStatus(handle, status);
+  if (result == CL_SUCCESS && status < 0) PrivateEvent::expect_silent_failures();
+  return result;
 }
 
 cl_int retain_event(cl_event event) {
@@ -130,15 +132,19 @@ cl_int set_event_callback(cl_event handle, cl_int trigger, Notify notify, void* 
   if (!notify) return driver().clSetEventCallback(handle, trigger, notify, data);
   auto* const callback = new Callback{notify, data, this_origin(), nullptr, driver()};
   ++checker().callbacks;
+  PrivateEventPtr own;
   checker().transact([&](Findings& out) {
     callback->event = live(checker().model.events, handle, callback->registered, out);
     if (!callback->event) return;
     ++callback->event->loans;
     if (const auto& queue = callback->event->queue)
       callback->status_may_hide_failure = checker().traits_of(queue->context).is_pocl;
+    if (trigger != CL_COMPLETE && callback->event->command) own = Watcher::event_of(*callback->event->command);
     if (trigger == CL_COMPLETE && callback->event->command)
       checker().model.note_callback(callback->event->command, callback->registered);
   });
+  // The callback may enqueue a command that has to wait for this one's data, and rusticl holds the event's lock then.
+  if (own) own->when_over([](bool) {});
   const cl_int result = driver().clSetEventCallback(handle, trigger, run_callback, callback);
   if (result != CL_SUCCESS) {
     callback->end();

@@ -90,13 +90,15 @@ void Checker::complete(const model::Nodes& nodes, Findings& out) {
 // NVIDIA's driver goes on while data is still on its way to or from the host, so with a GPU no memory is handed back on
 // that word. Nor is it where a command may have failed, because the ones before it may then still run.
 void Checker::passed(const model::Nodes& nodes, Findings& out) {
-  const std::vector<model::NodePtr> all = model::Order::pending_ancestry(nodes);
+  // What comes before one that was passed earlier has been dealt with.
+  const auto is_new = [](const model::NodePtr& node) { return !std::exchange(model::as_command(node).passed, true); };
+  const std::vector<model::NodePtr> all = model::Order::pending_ancestry(nodes, is_new);
   const auto may_be_under_way = [&](const model::NodePtr& node) {
     const model::Command& command = model::as_command(node);
     if (command.gated() || command.uncertain()) return true;
     return (command.watch || command.map) && !traits_of(command.queue->context).shares_host_memory;
   };
-  std::ranges::any_of(all, may_be_under_way) ? excuse(all, true) : complete(nodes, out);
+  std::ranges::any_of(all, may_be_under_way) ? excuse(all) : complete(nodes, out);
 }
 
 void Checker::open_gate(const model::CommandPtr& gate, bool failed, Findings& out) {
@@ -113,10 +115,10 @@ void Checker::open_gate(const model::CommandPtr& gate, bool failed, Findings& ou
   });
 }
 
-void Checker::excuse(const std::vector<model::NodePtr>& nodes, bool are_over) {
+void Checker::excuse(const std::vector<model::NodePtr>& nodes) {
   for (const model::NodePtr& node : nodes) {
     model.excuse(model::as_command(node));
-    watcher.excused(model::as_command(node), are_over);
+    watcher.excused(model::as_command(node));
   }
 }
 

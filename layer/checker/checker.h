@@ -64,7 +64,7 @@ class Checker {
   // The driver has gone past these, and runs code of the program's that it could not run otherwise.
   void passed(const model::Nodes& nodes, Findings& out);
   void open_gate(const model::CommandPtr& gate, bool failed, Findings& out);
-  void excuse(const std::vector<model::NodePtr>& nodes, bool are_over = false);
+  void excuse(const std::vector<model::NodePtr>& nodes);
   void give_up(const char* cause);
   Traits traits_of(const void* context) const;
 

@@ -9,13 +9,14 @@ constexpr std::size_t kMaxPending = 110'000;
 // More than any real wait list: the count is wrong, and the driver can say so.
 constexpr cl_uint kMaxWaitList = 1 << 20;
 
-void forget_oldest(Findings& out) {
+bool forget_oldest(Findings& out) {
   Checker& state = checker();
   const model::NodePtr oldest = state.model.order.pending().front();
-  if (!state.watcher.give_up_on(model::as_command(oldest))) return;
+  if (!state.watcher.give_up_on(model::as_command(oldest))) return false;
   exceeded(Budget::pending_commands);
   state.excuse({oldest});
   state.complete({oldest}, out);
+  return true;
 }
 
 }  // namespace
@@ -123,8 +124,8 @@ void Enqueue::record(Findings& out) {
     rules::check_flushed(awaited, state.model, this_call().known_origin(), out);
     state.watcher.polled().forget();
     state.complete(awaited, out);
-  } else if (state.model.order.pending().size() > kMaxPending) {
-    forget_oldest(out);
+  }
+  while (state.model.order.pending().size() > kMaxPending && forget_oldest(out)) {
   }
 }
 

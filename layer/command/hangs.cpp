@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "layer/checker/checker.h"
-#include "watch/signals.h"
+#include "watch/threads.h"
 
 namespace clsan::layer {
 namespace {
@@ -69,7 +69,6 @@ void Blocked::explain_overdue() {
   }
 }
 
-// The thread ends once nothing is blocked, or it would keep alive a process whose own threads have all ended.
 bool Blocked::start_watch() {
   const auto keep_watch = [](void*) -> void* {
     for (bool goes_on = true; goes_on;) {
@@ -80,9 +79,7 @@ bool Blocked::start_watch() {
     }
     return nullptr;
   };
-  const watch::SignalsBlocked inherited;
-  pthread_t thread;
-  return pthread_create(&thread, nullptr, keep_watch, nullptr) == 0 && pthread_detach(thread) == 0;
+  return watch::start_thread(keep_watch);
 }
 
 }  // namespace clsan::layer

@@ -10,16 +10,33 @@ void deliver(Delivery& delivery, bool succeeded) {
   checker().transact([&](Findings&) { checker().watcher.deliveries().make(delivery, succeeded); });
 }
 
-// One that completes where a command with these events would start. Null if the driver refuses it.
-PrivateEventPtr enqueue_marker(cl_command_queue queue, cl_context context, Events events, bool is_pocl) {
+// One that completes where a command with these events would start.
+cl_int enqueue_marker(cl_command_queue queue, cl_context context, Events events, cl_event& marker) {
+  if (events.count > 0) return driver().clEnqueueMarkerWithWaitList(queue, events.count, events.waits, &marker);
   // With an empty list it would also wait for commands that an out-of-order queue lets overtake.
-  const PrivateEventPtr past = events.count == 0 ? PrivateEvent::make_user_event(context) : nullptr;
-  cl_event only = past ? past->handle() : nullptr;
-  if (past) past->set_complete();
-  cl_event marker = nullptr;
-  const cl_int status =
-      driver().clEnqueueMarkerWithWaitList(queue, past ? 1 : events.count, past ? &only : events.waits, &marker);
-  return status == CL_SUCCESS ? std::make_shared<PrivateEvent>(marker, is_pocl) : nullptr;
+  const PrivateEventPtr past = PrivateEvent::make_user_event(context);
+  if (!past) return CL_OUT_OF_RESOURCES;
+  past->set_complete();
+  cl_event only = past->handle();
+  return driver().clEnqueueMarkerWithWaitList(queue, 1, &only, &marker);
+}
+
+bool host_holds_nothing_back() {
+  return std::ranges::none_of(checker().model.order.pending(), [](const model::NodePtr& node) {
+    return node->gated() || node->uncertain() || model::as_command(node).reaches_any_memory();
+  });
+}
+
+// The driver is out of resources. Waiting does as well as a hold, if it can end; else the call fails for that lack.
+void wait_in_place_of_hold(model::Command& command, cl_command_queue queue, Events events) {
+  bool may_wait = false;
+  checker().transact([&](Findings&) {
+    may_wait = host_holds_nothing_back() && !command.will_be_gated() && !this_thread.in_callback;
+    if (!may_wait) checker().watcher.refused(command);
+  });
+  if (!may_wait) throw std::bad_alloc();
+  if (events.count > 0) driver().clWaitForEvents(events.count, events.waits);
+  driver().clFinish(queue);
 }
 
 }  // namespace
@@ -29,17 +46,24 @@ std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forward
   if (forwarding.deliver_first.empty() && !forwarding.passes_back_at_its_place) return nullptr;
   const auto context = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
   const auto hold = std::make_shared<Hold>(context ? PrivateEvent::make_user_event(*context) : nullptr);
-  for (const DueData& due : forwarding.deliver_first) {
-    hold->event_ ? deliver_when_over(due, hold) : deliver(*due.delivery, due.event->wait());
+  cl_event marker = nullptr;
+  cl_int status = !context ? CL_INVALID_COMMAND_QUEUE : hold->event_ ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+  if (status == CL_SUCCESS && forwarding.passes_back_at_its_place)
+    status = enqueue_marker(queue, *context, events, marker);
+  if (forwarding.passes_back_at_its_place) hold->unmap_ = command;
+  if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) {
+    wait_in_place_of_hold(*command, queue, events);
+    for (const DueData& due : forwarding.deliver_first) deliver(*due.delivery, due.event->wait());
+    return nullptr;
   }
-  if (!forwarding.passes_back_at_its_place) return hold->event_ ? hold : nullptr;
+  // For any other reason, the driver will refuse the command too.
+  if (status != CL_SUCCESS) return nullptr;
 
-  hold->unmap_ = command;
-  if (!hold->event_) return nullptr;
+  for (const DueData& due : forwarding.deliver_first) deliver_when_over(due, hold);
+  if (!marker) return hold;
   bool is_pocl = false;
   checker().transact([&](Findings&) { is_pocl = checker().traits_of(*context).is_pocl; });
-  if (const PrivateEventPtr marker = enqueue_marker(queue, *context, events, is_pocl))
-    marker->when_over([hold](bool succeeded) { hold->may_run_ = succeeded; });
+  std::make_shared<PrivateEvent>(marker, is_pocl)->when_over([hold](bool succeeded) { hold->may_run_ = succeeded; });
   return hold;
 }
 
@@ -64,21 +88,18 @@ void confirm_complete(const model::Nodes& nodes) {
 
 void lose_track(const char* function) {
   std::vector<DueData> due;
-  bool host_holds_nothing_back = true;
+  bool may_wait = false;
   checker().transact([&](Findings&) {
     Checker& state = checker();
     state.unmodelled.emplace(function);
     if (!state.model.complete_picture) return;
-    host_holds_nothing_back = std::ranges::none_of(state.model.order.pending(), [](const model::NodePtr& node) {
-      return node->gated() || node->uncertain() || model::as_command(node).reaches_any_memory();
-    });
+    may_wait = host_holds_nothing_back();
     state.give_up(fmt::format("the program called {}, which clsan does not model", function).c_str());
     due = state.watcher.deliveries().hurry_all();
   });
 
   // No hold can be put in the wait list of an unknown command. A wait is the only cover for one on another queue.
-  const bool may_wait =
-      host_holds_nothing_back && !this_thread.in_callback && std::string_view(function).starts_with("clEnqueue");
+  may_wait &= !this_thread.in_callback && std::string_view(function).starts_with("clEnqueue");
   for (const DueData& each : due) {
     if (may_wait) each.event->wait();
     const bool is_over = each.event->status() <= CL_COMPLETE;

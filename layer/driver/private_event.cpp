@@ -1,7 +1,13 @@
 #include "layer/driver/private_event.h"
 
+#include <map>
+#include <mutex>
+#include <thread>
+#include <vector>
+
 #include "layer/driver/call.h"
 #include "layer/driver/queries.h"
+#include "watch/threads.h"
 
 namespace clsan::layer {
 namespace {
@@ -12,6 +18,32 @@ Call own_call(const cl_icd_dispatch& driver) { return {"clsan", driver, nullptr}
 cl_int status_of(const cl_icd_dispatch& driver, cl_event event) {
   const Call own = own_call(driver);
   return query<cl_int>(driver.clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS).value_or(CL_QUEUED);
+}
+
+struct Waiting {
+  PrivateEventPtr event;
+  std::vector<std::function<void(bool)>> work;
+  bool is_running = false;
+};
+
+// By a key that is never used again, since a callback may come after polling has found its event over.
+struct WaitingWork {
+  std::mutex mutex;
+  std::map<std::uint64_t, Waiting> by_key;
+  std::uint64_t last_key = 0;
+  bool needs_polling = false;
+  bool is_polled = false;
+};
+
+WaitingWork& waiting() {
+  static auto* const all = new WaitingWork;
+  return *all;
+}
+
+PrivateEventPtr waiting_event(std::uint64_t key) {
+  const std::lock_guard lock(waiting().mutex);
+  const auto found = waiting().by_key.find(key);
+  return found == waiting().by_key.end() ? nullptr : found->second.event;
 }
 
 }  // namespace
@@ -51,25 +83,78 @@ bool PrivateEvent::wait() const {
   return now <= CL_COMPLETE ? now == CL_COMPLETE : driver_.clWaitForEvents(1, &handle_) == CL_SUCCESS;
 }
 
-void PrivateEvent::when_over(std::function<void(bool)> work) const {
-  struct Job {
-    std::function<void(bool)> work;
-    const cl_icd_dispatch& driver;
-    bool callbacks_hide_failure;
-  };
-  const auto run = [](cl_event event, cl_int status, void* erased) {
-    const std::unique_ptr<Job> job(static_cast<Job*>(erased));
-    job->work(true_status(job->driver, event, status, job->callbacks_hide_failure) == CL_COMPLETE);
-  };
+void PrivateEvent::finish(std::uint64_t key, bool succeeded) {
+  std::unique_lock lock(waiting().mutex);
+  const auto entry = waiting().by_key.find(key);
+  if (entry == waiting().by_key.end()) return;
+  // The entry stays while its work runs, which may be inside a callback that must not call the driver again.
+  while (!entry->second.work.empty() && !std::exchange(entry->second.is_running, true)) {
+    auto work = std::exchange(entry->second.work, {});
+    lock.unlock();
+    for (const auto& each : work) each(succeeded);
+    work.clear();
+    lock.lock();
+    entry->second.is_running = false;
+  }
+  if (entry->second.is_running) return;
+  const auto over = waiting().by_key.extract(entry);
+  lock.unlock();
+}
+
+void PrivateEvent::when_over(std::function<void(bool)> work) {
+  std::uint64_t key = 0;
+  {
+    const std::lock_guard lock(waiting().mutex);
+    if (const auto found = waiting().by_key.find(key_); found != waiting().by_key.end())
+      return found->second.work.push_back(std::move(work));
+    key = key_ = ++waiting().last_key;
+    Waiting& entry = waiting().by_key[key];
+    entry.event = shared_from_this();
+    entry.work.push_back(std::move(work));
+  }
 
   const Call own = own_call(driver_);
-  if (const cl_int now = status(); now <= CL_COMPLETE) return work(now == CL_COMPLETE);
+  if (const cl_int now = status(); now <= CL_COMPLETE) return finish(key, now == CL_COMPLETE);
   // rusticl completes no command of a batch while another of that batch waits, so the batch must end here.
   if (const auto queue = query<cl_command_queue>(driver_.clGetEventInfo, handle_, CL_EVENT_COMMAND_QUEUE))
     driver_.clFlush(*queue);
-  auto* const job = new Job{std::move(work), driver_, callbacks_hide_failure_};
-  if (driver_.clSetEventCallback(handle_, CL_COMPLETE, run, job) != CL_SUCCESS)
-    std::unique_ptr<Job>(job)->work(wait());
+  const auto run = [](cl_event, cl_int status, void* erased) {
+    if (const PrivateEventPtr event = waiting_event(address_of(erased)))
+      finish(address_of(erased),
+             true_status(event->driver_, event->handle_, status, event->callbacks_hide_failure_) == CL_COMPLETE);
+  };
+  if (driver_.clSetEventCallback(handle_, CL_COMPLETE, run, reinterpret_cast<void*>(key)) != CL_SUCCESS)
+    finish(key, wait());
+  poll_if_needed();
+}
+
+void PrivateEvent::expect_silent_failures() {
+  {
+    const std::lock_guard lock(waiting().mutex);
+    waiting().needs_polling = true;
+  }
+  poll_if_needed();
+}
+
+void PrivateEvent::poll_if_needed() {
+  const auto poll = [](void*) -> void* {
+    for (std::uint64_t key = 0;;) {
+      std::unique_lock lock(waiting().mutex);
+      if (waiting().by_key.empty()) {
+        waiting().is_polled = false;
+        return nullptr;
+      }
+      const auto next = waiting().by_key.upper_bound(key);
+      const PrivateEventPtr event = next == waiting().by_key.end() ? nullptr : next->second.event;
+      key = event ? next->first : 0;
+      lock.unlock();
+      if (!event) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      if (event && event->status() < CL_COMPLETE) finish(key, false);
+    }
+  };
+  const std::lock_guard lock(waiting().mutex);
+  if (waiting().needs_polling && !waiting().is_polled && !waiting().by_key.empty())
+    waiting().is_polled = watch::start_thread(poll);
 }
 
 void PrivateEvent::bar_queue_until(const PrivateEvent& other) const {
@@ -77,7 +162,8 @@ void PrivateEvent::bar_queue_until(const PrivateEvent& other) const {
   const auto queue = query<cl_command_queue>(driver_.clGetEventInfo, handle_, CL_EVENT_COMMAND_QUEUE);
   if (!queue) return;
   // Where commands may overtake each other, a barrier could hold back the very one that this event waits for.
-  const auto properties = query<cl_command_queue_properties>(driver_.clGetCommandQueueInfo, *queue, CL_QUEUE_PROPERTIES);
+  const auto properties =
+      query<cl_command_queue_properties>(driver_.clGetCommandQueueInfo, *queue, CL_QUEUE_PROPERTIES);
   if (properties && !(*properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE))
     driver_.clEnqueueBarrierWithWaitList(*queue, 1, &other.handle_, nullptr);
 }

@@ -9,7 +9,7 @@ namespace clsan::layer {
 
 // clsan's own reference to an event. What it learns through one adds no edge to the model.
 // All of this calls the driver, the destructor too, and so must not run under the checker's lock.
-class PrivateEvent {
+class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
  public:
   // Takes over one reference, from the driver of the running call.
   PrivateEvent(cl_event handle, bool callbacks_hide_failure);
@@ -24,13 +24,21 @@ class PrivateEvent {
   cl_int status() const;
   // False if the command has failed.
   bool wait() const;
-  // Runs `work(succeeded)` once: now if the command is over, else on a thread of the driver's.
-  void when_over(std::function<void(bool)> work) const;
+  // Runs `work(succeeded)` once: now if the command is over, else on another thread. Only the first use calls the
+  // driver.
+  void when_over(std::function<void(bool)> work);
+  // PoCL and rusticl run no callback for a command that fails with a user event. So from now on, a thread polls the
+  // events that have work waiting, for as long as there are any.
+  static void expect_silent_failures();
   // Holds back what the event's queue is given from now on.
   void bar_queue_until(const PrivateEvent& other) const;
   cl_context context() const;
 
  private:
+  static void finish(std::uint64_t key, bool succeeded);
+  static void poll_if_needed();
+
+  std::uint64_t key_ = 0;  // of its waiting work
   cl_event handle_;
   const cl_icd_dispatch& driver_;
   bool callbacks_hide_failure_;

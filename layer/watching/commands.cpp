@@ -8,9 +8,13 @@ namespace {
 using model::Certainty;
 using model::Command;
 
+constexpr std::size_t kFewGuards = 32;
+
 bool uses_svm(const Command& command) {
   return std::ranges::any_of(command.accesses, [](const auto& access) { return access.object->storage->is_svm(); });
 }
+
+bool has_host_memory(const model::Access& access) { return access.object->storage->host != 0; }
 
 // Where SVM can be guarded it has one copy, so there is nothing for a map or unmap to move.
 bool reaches_host_memory(const Command& command, const model::Storage& storage) {
@@ -80,7 +84,8 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
   if (!resources_.options.watch_host) return forwarding;
   // A blocking write may return as soon as its source is copied, and then proves nothing of earlier commands.
   const bool is_write = command.host.size() == 1 && !likely(command.host[0].writes);
-  forwarding.wants_event = command.blocking && is_write && records_ > 0;
+  forwarding.wants_event =
+      command.blocking && is_write && (records_ > 0 || std::ranges::any_of(command.accesses, has_host_memory));
 
   for (const model::Access& access : command.accesses) {
     const model::Storage& storage = *access.object->storage;
@@ -103,6 +108,7 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
     start_host_side(command, index, stack_pointer, forwarding, out);
 
   if (command.map && command.kind == Command::Kind::unmap) {
+    if (!command.map->view.empty()) transfers_.may_change(command.map->view, out);
     const auto [offset, must_be_held] = maps_.unmapping(command, forwarding.deliver_first, out);
     forwarding.offsets[0] = offset;
     forwarding.passes_back_at_its_place = must_be_held;
@@ -190,6 +196,11 @@ void Watcher::ended(Command& command, bool ran, Findings& out) {
     });
     if (record->delivery) deliveries_.make(*record->delivery, ran);
     if (record->event) spent_events_.push_back(std::move(record->event));
+    // Opening and closing many guards for each such command would cost far more than the commands.
+    if (command.reaches_any_memory() && table_.load() > kFewGuards) {
+      if (!everywhere_) everywhere_ = table_.pin(kEverywhere, Protection::open);
+      settles_until_unpinned_ = table_.load();
+    }
     command.watch = nullptr;
     --records_;
   }
@@ -214,11 +225,11 @@ void Watcher::failed(const Command& command) {
   if (const Record* record = record_of(command); record && record->delivery) deliveries_.make(*record->delivery, false);
 }
 
-void Watcher::excused(const Command& command, bool is_over) {
+void Watcher::excused(const Command& command) {
   for_each_transfer(command, [&](Transfer& transfer) { transfers_.unwatch(transfer); });
   const Record* record = record_of(command);
   if (record && record->delivery && record->delivery->state == Delivery::State::due) {
-    if (is_over && !command.gated()) deliveries_.expose_as_final(record->delivery->shadow->bytes().bounds());
+    if (!command.gated()) deliveries_.expose_as_final(record->delivery->shadow->bytes().bounds());
     deliveries_.hurry(record->delivery);
   }
   for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
@@ -226,12 +237,22 @@ void Watcher::excused(const Command& command, bool is_over) {
 }
 
 bool Watcher::give_up_on(Command& command) {
+  if (command.gated() || maps_.is_held(command)) return false;
   Record* record = record_of(command);
-  if (command.gated() || command.map || (record && record->shadow)) return false;
   if (!record) return true;
+  if (record->delivery && record->delivery->state == Delivery::State::due) {
+    deliveries_.hurry(record->delivery);
+    return false;
+  }
+  if (record->shadow && record->delivery->state == Delivery::State::dropped) kept_shadows_.push_back(record->shadow);
   has_kept_pins_ = true;
   for (Pin& pin : record->pins) pin.keep();
   return true;
+}
+
+PrivateEventPtr Watcher::event_of(const Command& command) {
+  const Record* record = record_of(command);
+  return record && record->delivery ? record->delivery->event : nullptr;
 }
 
 }  // namespace clsan::layer

@@ -7,7 +7,8 @@
 
 namespace clsan::layer {
 
-// Sums the memory given with CL_MEM_COPY_HOST_PTR at the object's first launches, in case it is mistaken for the object.
+// Sums the memory given with CL_MEM_COPY_HOST_PTR at the object's first launches, in case it is mistaken for the
+// object.
 class CopiedSources {
  public:
   explicit CopiedSources(Resources& resources) : resources_(resources) {}
@@ -22,6 +23,8 @@ class CopiedSources {
     watch::FilterEntry filtered;
     Frames::Handle frame;
   };
+
+  std::optional<std::uint64_t> checksum_of(Range source) const;
 
   Resources& resources_;
   std::unordered_map<const model::Storage*, Followed> followed_;

@@ -11,8 +11,9 @@ Range bounds_of(const Delivery& delivery) { return delivery.shadow->bytes().boun
 
 // Moved pages and the driver's own memory cost nothing more.
 std::size_t memory_taken(const Delivery& delivery) {
-  return delivery.command->map || delivery.shadow->join() != watch::Shadow::Join::copied ? 0
-                                                                                         : delivery.shadow->bytes().size();
+  return delivery.command->map || delivery.shadow->join() != watch::Shadow::Join::copied
+             ? 0
+             : delivery.shadow->bytes().size();
 }
 
 }  // namespace
@@ -26,7 +27,8 @@ void Deliveries::for_each_in(Range bytes, Visit visit) const {
 }
 
 DeliveryPtr Deliveries::add(model::Command& command, std::shared_ptr<watch::Shadow> shadow, std::vector<Guard> guards) {
-  auto delivery = std::make_shared<Delivery>(Delivery{command.shared_from_this(), std::move(shadow), std::move(guards)});
+  auto delivery =
+      std::make_shared<Delivery>(Delivery{command.shared_from_this(), std::move(shadow), std::move(guards)});
   watch::verify(!any_in(bounds_of(*delivery)), "shadows are disjoint");
   due_.emplace(bounds_of(*delivery).end, delivery);
   by_command_.emplace(&command, delivery);
@@ -89,7 +91,7 @@ std::vector<DueData> Deliveries::behind(const model::Nodes& nodes) const {
   if (empty()) return found;
   for (const model::NodePtr& node : model::Order::pending_ancestry(nodes)) {
     const auto entry = by_command_.find(node.get());
-    if (entry != by_command_.end() && entry->second->event && !entry->second->hurried)
+    if (entry != by_command_.end() && entry->second->event && !node->gated())
       found.push_back({entry->second, entry->second->event});
   }
   return found;
@@ -135,8 +137,8 @@ void Deliveries::verify_all() const {
   for (const auto& [end, delivery] : due_) {
     watch::verify(bounds_of(*delivery).begin >= std::exchange(last_end, end), "shadows are disjoint");
     watch::verify(delivery->command->pending(), "each read is delivered when it completes");
-    watch::verify(delivery->shadow->join() != watch::Shadow::Join::moved || !delivery->guards.empty(),
-                  "moved pages are guarded");
+    watch::verify(delivery->command->map || delivery->exposed || !delivery->guards.empty(),
+                  "a destination is guarded until it is exposed");
   }
 }
 

@@ -48,8 +48,8 @@ DeliveryPtr Maps::mapped(model::Command& command) {
   const Footprint ours = map->host.moved_to(view->pages.begin + theirs % watch::kPageSize);
   Entry& entry = entries_[map.get()];
   entry.map = map;
-  entry.shadow =
-      std::make_shared<Shadow>(resources_.table, ours, theirs, is_copy(*view) ? Shadow::Join::copied : Shadow::Join::shared);
+  entry.shadow = std::make_shared<Shadow>(resources_.table, ours, theirs,
+                                          is_copy(*view) ? Shadow::Join::copied : Shadow::Join::shared);
   entry.offset = entry.shadow->offset();
   if (is_copy(*view)) entry.delivery = deliveries_.add(command, entry.shadow, {});
   view->guard = resources_.table.guard(view->pages, entry.permitted);
@@ -59,7 +59,9 @@ DeliveryPtr Maps::mapped(model::Command& command) {
   return entry.delivery;
 }
 
-void Maps::mapped_in_place(Range bytes) { in_place_.emplace(bytes.begin, resources_.table.pin(bytes, Protection::open)); }
+void Maps::mapped_in_place(Range bytes) {
+  in_place_.emplace(bytes.begin, resources_.table.pin(bytes, Protection::open));
+}
 
 void Maps::unmapped_in_place(std::uintptr_t pointer) {
   if (const auto found = in_place_.find(pointer); found != in_place_.end()) in_place_.erase(found);
@@ -93,7 +95,8 @@ void Maps::watch_slack(Entry& entry) {
   const auto pending = [](const model::Access& access) { return access.command->pending(); };
   const Range all{0, storage.size};
   const bool copy = is_copy(*entry.view);
-  if (copy || (!entry.view->supplied.expired() && !storage.maps.find(all, another) && !storage.log.find(all, pending))) {
+  if (copy ||
+      (!entry.view->supplied.expired() && !storage.maps.find(all, another) && !storage.log.find(all, pending))) {
     const Pin pin = resources_.table.pin(pages, watch::needed_for(copy));
     if (resources_.table.forbids(pages, copy)) resources_.table.apply();
     copy ? entry.slack.fill(pages, map.host) : entry.slack.remember(pages, map.host);
@@ -136,9 +139,14 @@ Maps::Unmapping Maps::unmapping(const model::Command& unmap, std::vector<DueData
   return {entry->offset, true};
 }
 
+bool Maps::is_held(const model::Command& unmap) {
+  const Entry* entry = unmap.map ? entry_of(*unmap.map) : nullptr;
+  return entry && entry->held_unmap == &unmap;
+}
+
 void Maps::pass_back(const model::Command& unmap, bool may_run) {
-  Entry* entry = unmap.map ? entry_of(*unmap.map) : nullptr;
-  if (!entry || entry->held_unmap != &unmap) return;
+  if (!is_held(unmap)) return;
+  Entry* entry = entry_of(*unmap.map);
   entry->held_unmap = nullptr;
   // An unmap that has failed may have taken the driver's memory with it.
   if (!may_run) return;
@@ -184,7 +192,8 @@ void Maps::command_ended(const model::Command& command, const model::Access& acc
   for_each_open_copy(access, [&](Entry& entry) {
     if (!entry.lent || entry.lent->second != &command) return;
     // What the host has stored since counts for more.
-    if (std::exchange(entry.lent, std::nullopt)->first == watch::checksum(entry.map->host)) entry.shadow->to_program(false);
+    if (std::exchange(entry.lent, std::nullopt)->first == watch::checksum(entry.map->host))
+      entry.shadow->to_program(false);
   });
 }
 

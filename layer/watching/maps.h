@@ -29,6 +29,7 @@ class Maps {
     bool must_be_held = false;  // until pass_back() has run at its place
   };
   Unmapping unmapping(const model::Command& unmap, std::vector<DueData>& deliver_first, Findings& out);
+  bool is_held(const model::Command& unmap);
   void pass_back(const model::Command& unmap, bool may_run);
 
   // The offset to the driver's address, if the bytes are in a live view that shares the driver's pages. Else zero.

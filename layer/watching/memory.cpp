@@ -12,6 +12,7 @@ void Watcher::calling(const model::Origin& call, std::uintptr_t stack_pointer, F
 }
 
 void Watcher::settle() {
+  if (everywhere_ && --settles_until_unpinned_ == 0) everywhere_ = {};
   storages_.settle();
   table_.apply();
   if (watch::self_check) verify_now_and_then();
@@ -103,6 +104,7 @@ void Watcher::exiting(Findings& out) {
     }
   }
   let_through_.clear();
+  everywhere_ = {};
   const bool is_clean = enabled() && !has_kept_pins_ && records_ + loans_ + storages_.size() == 0 && maps_.empty();
   watch::verify(!is_clean || (table_.pins().empty() && deliveries_.empty()), "nothing is pinned at a clean exit");
 }

@@ -29,7 +29,8 @@ const char* heap_problem() {
 Resources::Resources(model::Model& model, const report::Options& options) : model(model), options(options) {
   watch::self_check = options.self_check;
   if (!options.watchpoints) watchpoints.switch_off("watchpoints=0; remove that option to enable them");
-  if (watch::being_debugged()) watchpoints.switch_off("a debugger is attached, and would stop at accesses that are correct");
+  if (watch::being_debugged())
+    watchpoints.switch_off("a debugger is attached, and would stop at accesses that are correct");
   if (!options.watch_host) {
     stop("watch_host=0; remove that option to enable it");
     stop_heap_hooks();
@@ -63,6 +64,9 @@ Guardable Resources::guardable(const Footprint& bytes, Range block, std::uintptr
     const bool follows_a_guard = table.forbids(Range::of(area->range.begin - 1, 1), false);
     if (block.empty() && (area->range.contains(stack_pointer) || (!follows_a_guard && watch::may_be_stack(*area))))
       return {};
+    // The parts of an area that was never touched would not rejoin after a guard, and then mremap fails on it.
+    if (block.empty() && area->anonymous && area->writable && !area->shared)
+      watch::PageTable::populate(Range::of(rest.begin, watch::kPageSize));
     found.is_private &= !area->shared;
     found.is_movable &= areas == 0 && area->anonymous;
     rest.begin = area->range.end;

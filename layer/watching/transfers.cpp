@@ -14,7 +14,8 @@ constexpr std::size_t kMostCopiedBytes = 64 << 20;
 std::optional<std::uint64_t> checksum_of(const Transfer& write) {
   std::uint64_t sum = 0;
   for (const Footprint& part : write.summed) {
-    const auto next = watch::checksum(part);
+    // The driver's address is pinned, and so never closed.
+    const auto next = watch::checksum(part.moved_to(part.start() + write.offset));
     if (!next) return std::nullopt;
     sum = sum * 31 + *next;
   }

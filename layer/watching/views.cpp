@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t kSmallestAliased = 64 << 10;
 constexpr std::size_t kLargestCopied = 64 << 20;
+constexpr std::size_t kMaxLiveCopiedBytes = 128 << 20;
 constexpr std::size_t kLeastMargin = 64 << 10;
 constexpr std::size_t kLargestMargin = std::size_t{1} << 30;
 
@@ -45,12 +46,15 @@ bool can_alias(const Views::Wish& wish) {
 std::unique_ptr<View> Views::take(const Wish& wish) {
   if (!resources_.may_add_guards(1)) return nullptr;
   const Range aliased = can_alias(wish) ? driver_pages(wish) : Range{};
-  std::unique_ptr<View> view = reuse(wish, aliased);
-  if (!view) view = make(wish, aliased);
+  const std::size_t copied = aliased.empty() ? driver_pages(wish).size() : 0;
+  const bool may_copy = live_copied_bytes_ + copied <= kMaxLiveCopiedBytes;
+  std::unique_ptr<View> view = may_copy ? reuse(wish, aliased) : nullptr;
+  if (!view && may_copy) view = make(wish, aliased);
   if (!view) {
     exceeded(Budget::views);
     return nullptr;
   }
+  if (view->aliased.empty()) live_copied_bytes_ += view->pages.size();
   view->position = resources_.model.views.insert(view->room.range(), wish.map);
   return view;
 }
@@ -118,6 +122,7 @@ std::unique_ptr<View> Views::take_warm(const Queue::iterator& at) {
 
 void Views::give_back(std::unique_ptr<View> view) {
   ++resources_.ended_views;
+  if (view->aliased.empty()) live_copied_bytes_ -= view->pages.size();
   view->guard = resources_.table.guard_dead(view->pages);
   // An alias would keep alive memory that the driver has given up.
   if (!view->aliased.empty() && view->supplied.expired()) return cool(std::move(view));

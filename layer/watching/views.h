@@ -54,6 +54,7 @@ class Views {
   Resources& resources_;
   Queue warm_;
   Queue cold_;
+  std::size_t live_copied_bytes_ = 0;
   std::size_t warm_copied_bytes_ = 0;
   std::size_t warm_aliased_bytes_ = 0;
   std::size_t cold_bytes_ = 0;

@@ -46,10 +46,12 @@ class Watcher {
   // The driver must be done with them.
   void completed(const std::vector<model::NodePtr>& nodes, Findings& out);
   void failed(const model::Command& command);
-  // Its outcome is unknown. With `is_over`, the program has reason to think that it has finished.
-  void excused(const model::Command& command, bool is_over);
-  // Before it is completed on a guess, which its pins outlast. False if it must not be.
+  // Its outcome is unknown, though the program may have reason to think that it is over.
+  void excused(const model::Command& command);
+  // Before it is completed on a guess, which its pins outlast. False if it must not be yet.
   bool give_up_on(model::Command& command);
+  // Null unless it owes data. To be released after the lock.
+  static PrivateEventPtr event_of(const model::Command& command);
   // To be released after the lock.
   std::vector<PrivateEventPtr> take_spent_events() { return std::exchange(spent_events_, {}); }
 
@@ -121,6 +123,9 @@ class Watcher {
 
   std::vector<Pin> let_through_;  // for accesses that have been judged, until the next call
   std::vector<PrivateEventPtr> spent_events_;
+  std::vector<std::shared_ptr<watch::Shadow>> kept_shadows_;  // of reads that were given up on
+  Pin everywhere_;                                            // outlasts the commands that needed it
+  std::size_t settles_until_unpinned_ = 0;
   std::size_t records_ = 0;
   std::size_t loans_ = 0;
   std::size_t svm_commands_ = 0;

@@ -25,6 +25,7 @@ struct Command : Node, std::enable_shared_from_this<Command> {
 
   Kind kind = Kind::other;
   bool blocking = false;
+  bool passed = false;         // a callback has shown that the driver is past it
   bool in_place = false;       // a transfer between an object and its own host pointer, byte for byte
   const char* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
   Origin origin;

@@ -161,7 +161,7 @@ std::vector<NodePtr> Order::complete(const Nodes& nodes) {
   return done;
 }
 
-std::vector<NodePtr> Order::pending_ancestry(const Nodes& nodes) {
+std::vector<NodePtr> Order::pending_ancestry(const Nodes& nodes, bool (*go_on)(const NodePtr&)) {
   std::vector<NodePtr> found;
   std::unordered_set<const Node*> seen;
   const auto visit = [&](const NodePtr& node) {
@@ -169,7 +169,7 @@ std::vector<NodePtr> Order::pending_ancestry(const Nodes& nodes) {
   };
   std::ranges::for_each(nodes, visit);
   for (std::size_t next = 0; next < found.size(); ++next) {  // NOLINT(modernize-loop-convert): it grows
-    std::ranges::for_each(found[next]->predecessors_, visit);
+    if (!go_on || go_on(found[next])) std::ranges::for_each(found[next]->predecessors_, visit);
   }
   return found;
 }

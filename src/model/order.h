@@ -108,8 +108,8 @@ class Order {
   // The host has seen these finish. Returns all that stopped being pending, oldest first.
   std::vector<NodePtr> complete(const Nodes& nodes);
 
-  // The pending ones among `nodes` and all that they follow.
-  static std::vector<NodePtr> pending_ancestry(const Nodes& nodes);
+  // The pending ones among `nodes` and all that they follow, but for what lies behind one that `go_on` refuses.
+  static std::vector<NodePtr> pending_ancestry(const Nodes& nodes, bool (*go_on)(const NodePtr&) = nullptr);
 
   // Oldest first, without user events.
   const std::list<NodePtr>& pending() const { return pending_; }

@@ -91,7 +91,7 @@ void PageTable::count(Range range, Claim::Kind kind, int change) {
 }
 
 Pin PageTable::pin(Range bytes, Protection need) {
-  return claim(bytes, need == Protection::open ? Claim::Kind::store_pin : Claim::Kind::load_pin);
+  return claim(pins_.to_pin(bytes, need), need == Protection::open ? Claim::Kind::store_pin : Claim::Kind::load_pin);
 }
 
 Guard PageTable::guard(Range pages, Protection permitted) {

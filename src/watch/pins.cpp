@@ -1,5 +1,7 @@
 #include "watch/pins.h"
 
+#include <bit>
+
 namespace clsan::watch {
 namespace {
 
@@ -20,6 +22,20 @@ void Pins::count(Range bytes, Protection need, int change) {
   } else {
     (need == Protection::open ? stores_ : loads_).add(bytes, change);
   }
+}
+
+Range Pins::to_pin(Range bytes, Protection need) const {
+  constexpr std::size_t kFewRuns = 16;
+  const RangeCounts& counts = need == Protection::open ? stores_ : loads_;
+  if (counts.runs() <= kFewRuns || bytes.end > PTRDIFF_MAX) return bytes;
+  Range rest = bytes;
+  for (std::size_t runs = 0; runs < kFewRuns; ++runs) {
+    const Range run = counts.first_run_in(rest);
+    if (run.empty()) return bytes;
+    rest.begin = run.end;
+  }
+  const std::size_t step = std::bit_floor(bytes.size()) / kFewRuns;
+  return {bytes.begin / step * step, (bytes.end + step - 1) / step * step};
 }
 
 Protection Pins::need_at_start_of(Range& pages) const {

@@ -6,11 +6,14 @@
 namespace clsan::watch {
 
 // The addresses that someone other than the watched program may touch right now: the driver, the kernel in a system
-// call, or clsan itself. Exact and without a cap, because all safety rests on it.
+// call, or clsan itself. It has no cap and forgets nothing, because all safety rests on it.
 class Pins {
  public:
   // `change` is 1 or -1. A pin on kEverywhere stands for a command that can reach any memory.
   void count(Range bytes, Protection need, int change);
+
+  // `bytes`, or a little more where many pins overlap there, so that their ends fall together and counting stays cheap.
+  Range to_pin(Range bytes, Protection need) const;
 
   bool empty() const { return !everywhere() && loads_.runs() == 0 && stores_.runs() == 0; }
   bool everywhere() const { return everywhere_ > 0; }

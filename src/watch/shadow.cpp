@@ -34,8 +34,6 @@ std::unique_ptr<Shadow> Shadow::make(PageTable& table, const Footprint& bytes, R
   if (!movable.empty()) {
     shadow->moved_ = movable;
     if (!shadow->copy_edges(false)) return nullptr;
-    // Memory that was never touched would not rejoin its area on its return.
-    PageTable::populate(Range::of(movable.begin, kPageSize));
     if (table.move(movable, movable.begin + shadow->offset_)) {
       shadow->join_ = Join::moved;
       return shadow;
@@ -68,7 +66,7 @@ bool Shadow::copy_edges(bool to_program) const {
 
 bool Shadow::to_program(bool driver_is_done) {
   if (join_ == Join::shared) return true;
-  if (std::exchange(join_, Join::copied) == Join::moved && driver_is_done) {
+  if (driver_is_done && std::exchange(join_, Join::copied) == Join::moved) {
     if (table_.move(moved_ + offset_, moved_.begin)) return copy_edges(true);
     table_.map_fresh(moved_);
   }

@@ -33,8 +33,8 @@ class Shadow {
   // From the program's address to the driver's.
   std::uintptr_t offset() const { return offset_; }
 
-  // Each is false if memory was not there. With `driver_is_done`, moved pages go back; else they are copied, and the
-  // driver can go on using its side.
+  // Each is false if memory was not there. With `driver_is_done`, moved pages go back, which matters to
+  // whoever has locked or registered them; else they are copied, and the driver can go on using its side.
   bool to_program(bool driver_is_done);
   bool to_driver();
 

@@ -6,6 +6,8 @@
 
 #include <cstdio>
 
+#include "watch/signals.h"
+
 namespace clsan::watch {
 namespace {
 
@@ -40,6 +42,12 @@ bool may_be_stack(const Area& area) {
   constexpr std::size_t kLargestStackGuard = 1 << 20;
   const std::optional<Area> below = area_at(area.range.begin - 1);
   return below && !below->readable && below->range.size() <= kLargestStackGuard;
+}
+
+bool start_thread(void* (*body)(void*)) {
+  const SignalsBlocked inherited;
+  pthread_t thread;
+  return pthread_create(&thread, nullptr, body, nullptr) == 0 && pthread_detach(thread) == 0;
 }
 
 bool being_debugged() {

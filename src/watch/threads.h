@@ -1,10 +1,11 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdint>
 
 #include "base/range.h"
 #include "watch/areas.h"
-#include <pthread.h>
 
 namespace clsan::watch {
 
@@ -18,6 +19,10 @@ Range own_stack();
 bool may_be_stack(const Area& area);
 
 bool being_debugged();
+
+// A detached one, which takes none of the program's signals. It must end when it has nothing to do, or it would keep
+// alive a process whose own threads have all ended.
+bool start_thread(void* (*body)(void*));
 
 // Work that holds a lock must not end at one of libc's cancellation points.
 class CancellationDisabled {

@@ -5,6 +5,7 @@
 
 #include "watch/heap_blocks.h"
 #include "watch/page_filter.h"
+#include "watch/pages.h"
 
 namespace clsan::watch {
 namespace {

@@ -18,6 +18,7 @@ constexpr Fault kFaults[] = {
     {"Intel", Feature::chained_writes},
     {"Intel", Feature::sub_buffer_fills},
     {"NVIDIA", Feature::chained_writes},
+    {"NVIDIA", Feature::whole_sub_buffers},
     {"Portable Computing Language", Feature::stacked_barriers},
     {"Portable Computing Language", Feature::sub_buffers_anywhere},
     {"rusticl", Feature::batched_waits},

@@ -30,12 +30,13 @@ enum class Feature {
   sub_buffers,
   threads,
   user_events,
+  whole_sub_buffers,  // as large as their parent
 };
 inline constexpr std::string_view kFeatureNames[] = {
     "batched-waits", "callbacks",    "chained-writes",   "early-unmaps",     "finish-after-flush",
     "host-pointers", "images",       "native-kernels",   "out-of-order",     "polling",
     "rects",         "several-maps", "stacked-barriers", "sub-buffer-fills", "sub-buffers-anywhere",
-    "sub-buffers",   "threads",      "user-events"};
+    "sub-buffers",   "threads",      "user-events",      "whole-sub-buffers"};
 using Features = std::bitset<std::size(kFeatureNames)>;
 
 struct Device {

@@ -115,6 +115,7 @@ void Program::add_sub_buffer() {
   if (!parent || parent->is_sub_buffer || !cl_.has(Feature::sub_buffers)) return;
   const size_t offset = dice_.offset(parent->size() - 1) / cl_.sub_buffer_alignment * cl_.sub_buffer_alignment;
   const cl_buffer_region region{offset, dice_.length(parent->size() - offset)};
+  if (region.size == parent->size() && !cl_.has(Feature::whole_sub_buffers)) return;
   const Footprint extent = Footprint::range(offset, region.size);
   report::trace("sub-buffer " + parent->storage->name + extent.text());
   cl_int status = CL_SUCCESS;

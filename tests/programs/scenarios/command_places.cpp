@@ -199,3 +199,49 @@ SCENARIO(kernel_follows_a_system_pointer_between_a_read_and_a_write) {
   use(array[777]);  // error: read-not-ready
   cl.finish();
 }
+
+SCENARIO(callback_at_the_start_of_a_read_enqueues_a_write_of_its_data) {
+  int* array = heap_ints(0);
+  cl_mem result = cl.blank_buffer();
+  Gate start(cl);
+  Event read;
+  cl.start_read(cl.buffer(4), array, {.after = start, .done = &read});
+  {
+    const Callback chain(
+        read, [&] { cl.start_write(result, array); }, CL_RUNNING);
+    CHECK_CL(clFlush(cl.queue));
+    start.open();
+  }
+  CHECK(cl.holds(result, 4));
+}
+
+SCENARIO(small_blocking_write_to_a_host_pointer_follows_a_long_command) {
+  cl_mem large = cl.blank_buffer(64 << 20);
+  cl_mem buffer = cl.buffer_over(heap_ints(0), 64);
+  for (int round = 1; round < 4; ++round) {
+    cl.start_fill(large, round, {.bytes = 64 << 20});
+    cl.write(buffer, heap_ints(round), {.bytes = 64});
+    cl.finish();
+    CHECK(cl.holds(buffer, round, 0, 64));
+  }
+}
+
+SCENARIO(locked_pages_come_back_from_a_read_that_feeds_a_write) {
+  constexpr size_t kSize = 4 * kBytes;
+  int* array = page_ints(0, kSize);
+  CHECK(mlock(array, kSize) == 0);
+  cl.start_read(cl.buffer(2, kSize), array, {.bytes = kSize});
+  cl.start_write(cl.blank_buffer(kSize), array, {.bytes = kSize});
+  cl.finish();
+  // The kernel refuses this for locked pages.
+  CHECK(madvise(array, kSize, MADV_DONTNEED) != 0 && all_equal(array, 2, kSize / sizeof(int)));
+}
+
+SCENARIO(untouched_mapping_can_grow_after_a_read_into_its_middle) {
+  auto* const arena =
+      static_cast<char*>(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  cl.start_read(cl.buffer(1), arena + kHalf, {.bytes = 8 * kPage});
+  arena[0] = arena[kBytes - 1] = 1;
+  cl.finish();
+  CHECK(mremap(arena, kBytes, 4 * kBytes, MREMAP_MAYMOVE) != MAP_FAILED);
+}

@@ -63,6 +63,7 @@ SCENARIO(signal_handler_ends_the_process_from_inside_the_allocator) {
 }
 
 SCENARIO(hooks_keep_the_message_of_dlerror) {
+  cl.finish();
   CHECK(!dlopen("libthat-is-not-there.so", RTLD_NOW));
   char byte = 0;
   CHECK(pread(open("/dev/zero", O_RDONLY), &byte, 1, 0) == 1);

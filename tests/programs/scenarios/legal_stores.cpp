@@ -53,6 +53,18 @@ SCENARIO(host_pointer_is_refilled_with_every_signal_blocked_by_a_raw_call) {
   CHECK(cl.holds(buffer, 3));
 }
 
+SCENARIO(large_map_is_uploaded_with_every_signal_blocked_by_a_raw_call) {
+  constexpr size_t kSize = 4 * kBytes;
+  cl_mem staging = cl.buffer(1, kSize);
+  cl_mem result = cl.blank_buffer();
+  const unsigned long all = ~0UL;
+  CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, nullptr, sizeof all) == 0);
+  int* mapped = cl.map(staging, kReadWrite, {.bytes = kSize});
+  cl.start_write(result, mapped + 1);
+  cl.start_unmap(staging, mapped);
+  CHECK(cl.holds(result, 1));
+}
+
 SCENARIO(host_pointer_is_refilled_by_another_thread_and_checked_by_this_one) {
   int* host = heap_ints(1);
   cl_mem buffer = used_buffer_over(cl, host);

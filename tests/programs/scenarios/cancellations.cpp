@@ -1,0 +1,36 @@
+// A user event that is set to an error cancels commands whose data clsan was to move.
+#include "support/host_memory.h"
+#include "support/scenario.h"
+
+SCENARIO(destination_of_a_cancelled_read_keeps_later_stores) {
+  int* results = heap_ints(1);
+  Gate start(cl);
+  Event read;
+  cl.start_read(cl.buffer(2), results, {.after = start, .done = &read});
+  start.fail();
+  CHECK(clWaitForEvents(1, &read.handle) != CL_SUCCESS);
+  set_all(results, 3);
+  clFinish(cl.queue);
+  CHECK(all_equal(results, 3));
+}
+
+SCENARIO(write_that_waits_for_the_data_of_a_cancelled_read_ends) {
+  int* array = heap_ints(1);
+  Gate start(cl);
+  Event read;
+  Event written;
+  cl.start_read(cl.buffer(2), array, {.after = start, .done = &read});
+  cl.start_write(cl.blank_buffer(), array, {.after = read, .done = &written});
+  start.fail();
+  CHECK(clWaitForEvents(1, &written.handle) != CL_SUCCESS);
+}
+
+SCENARIO(cancelled_unmap_ends) {
+  cl_mem buffer = cl.buffer(1);
+  int* mapped = cl.map(buffer, CL_MAP_WRITE);
+  Gate filled(cl);
+  Event unmapped;
+  cl.start_unmap(buffer, mapped, {.after = filled, .done = &unmapped});
+  filled.fail();
+  CHECK(clWaitForEvents(1, &unmapped.handle) != CL_SUCCESS);
+}
