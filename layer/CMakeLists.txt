@@ -27,6 +27,7 @@ add_library(clsan_layer OBJECT
   extensions/command_buffers.cpp
   extensions/lookup.cpp
   extensions/semaphores.cpp
+  libc/allocation_sites.cpp
   libc/heap.cpp
   libc/host_events.cpp
   libc/next.cpp

@@ -14,6 +14,7 @@ constexpr Rule kUninitializedRead{"uninitialized-read", Severity::warning,
 Verdict& report_race(const Access& earlier, const Access& later, const Origin& origin, Findings& out) {
   return out.add(kCommandRace, origin, "{} and {}, and nothing orders them", action(later), action(earlier))
       .related("races with", earlier.command->origin)
+      .created(*later.object)
       .certain_if(conflict_is_certain(earlier, later));
 }
 
@@ -45,8 +46,7 @@ void check_uninitialized_read(const Command& command, const Model&, Findings& ou
       return other.object->storage.get() == &storage && other.writes != Certainty::no;
     };
     if (std::ranges::any_of(command.accesses, fills_it)) continue;
-    out.add(kUninitializedRead, command.origin, "{}, which nothing has written", action(access))
-        .related("created by", storage.created);
+    out.add(kUninitializedRead, command.origin, "{}, which nothing has written", action(access)).created(storage);
   }
 }
 

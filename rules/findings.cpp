@@ -1,5 +1,7 @@
 #include "rules/findings.h"
 
+#include <bit>
+
 namespace clsan::rules {
 namespace {
 
@@ -21,7 +23,35 @@ std::string route_of(const Access& access) {
   return fmt::format(" (kernel '{}', {})", kernel, route);
 }
 
+// By bit, as the specification numbers them.
+constexpr const char* kMapFlags[] = {"CL_MAP_READ", "CL_MAP_WRITE", "CL_MAP_WRITE_INVALIDATE_REGION"};
+constexpr const char* kMemoryFlags[] = {"CL_MEM_READ_WRITE",
+                                        "CL_MEM_WRITE_ONLY",
+                                        "CL_MEM_READ_ONLY",
+                                        "CL_MEM_USE_HOST_PTR",
+                                        "CL_MEM_ALLOC_HOST_PTR",
+                                        "CL_MEM_COPY_HOST_PTR",
+                                        nullptr,
+                                        "CL_MEM_HOST_WRITE_ONLY",
+                                        "CL_MEM_HOST_READ_ONLY",
+                                        "CL_MEM_HOST_NO_ACCESS",
+                                        "CL_MEM_SVM_FINE_GRAIN_BUFFER",
+                                        "CL_MEM_SVM_ATOMICS",
+                                        "CL_MEM_KERNEL_READ_AND_WRITE"};
+
+std::string names_of(std::uint64_t flags, std::span<const char* const> names) {
+  std::string text;
+  for (; flags != 0; flags &= flags - 1) {
+    const std::size_t bit = std::countr_zero(flags);
+    if (!text.empty()) text += " | ";
+    text += bit < names.size() && names[bit] ? names[bit] : fmt::format("{:#x}", std::uint64_t{1} << bit);
+  }
+  return text.empty() ? "no flags" : text;
+}
+
 }  // namespace
+
+std::string map_flags(std::uint64_t flags) { return names_of(flags, kMapFlags); }
 
 Verdict::Verdict(const Rule& rule, const Origin& origin, std::string message)
     : rule_(&rule),
@@ -34,11 +64,35 @@ Verdict& Verdict::related(std::string_view role, const Origin& origin) {
 }
 
 Verdict& Verdict::mapped_by(const Map& map) {
-  const Range bytes = map.bytes.bounds() - map.object->extent.begin;
-  const Origin& origin = map.mapped->origin;
-  finding_.related.push_back(side(fmt::format("mapped by {} ({}, {}, bytes {} to {})", origin.call, map.object->name,
-                                              map.flags_name(), bytes.begin, bytes.end),
-                                  origin));
+  const auto add = [&](const char* role, const Origin& origin, std::uint64_t flags, Range bytes) {
+    bytes = bytes - map.object->extent.begin;
+    finding_.related.push_back(side(fmt::format("{} {} ({}, {}, bytes {} to {})", role, origin.call, map.object->name,
+                                                map_flags(flags), bytes.begin, bytes.end),
+                                    origin));
+  };
+  add("mapped by", map.mapped->origin, map.flags, map.bytes.bounds());
+  for (const auto& [origin, flags, bytes] : map.alternatives) add("or else left mapped by", origin, flags, bytes);
+  return created(*map.object);
+}
+
+Verdict& Verdict::created(const std::string& name, std::size_t size, std::uint64_t flags, const Origin& origin) {
+  const std::string role =
+      fmt::format("{} ({}, {}) created by {}", name, amount(size), names_of(flags, kMemoryFlags), origin.call);
+  finding_.related.push_back(side(role, origin));
+  return *this;
+}
+
+Verdict& Verdict::created(const model::MemObject& object) {
+  return created(object.name, object.extent.size(), object.flags, object.created);
+}
+
+Verdict& Verdict::created(const Storage& storage) {
+  return created(storage.name, storage.size, storage.flags, storage.created);
+}
+
+Verdict& Verdict::in_block(Range block) {
+  host_block_ = block;
+  if (!block.empty()) finding_.message += fmt::format(" (in a block of {})", amount(block.size()));
   return *this;
 }
 

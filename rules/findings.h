@@ -29,6 +29,12 @@ class Verdict {
   // `role` ends where the call's name fits: "mapped by".
   Verdict& related(std::string_view role, const Origin& origin);
   Verdict& mapped_by(const Map& map);
+  // With its size and flags.
+  Verdict& created(const model::MemObject& object);
+  Verdict& created(const Storage& storage);
+  // The heap block that the host side lies in, if known. Whoever reports the finding adds where it was allocated.
+  Verdict& in_block(Range block);
+  Range host_block() const { return host_block_; }
   Verdict& missing(std::string what);
   Verdict& missing_wait_for(const Command& command);
   Verdict& at_most(Severity severity);
@@ -48,6 +54,9 @@ class Verdict {
   report::Finding& finding() { return finding_; }
 
  private:
+  Verdict& created(const std::string& name, std::size_t size, std::uint64_t flags, const Origin& origin);
+
+  Range host_block_;
   const Rule* rule_;
   report::Finding finding_;
   bool at_once_ = false;
@@ -67,6 +76,8 @@ class Findings : public std::vector<Verdict> {
   }
 };
 
+// "CL_MAP_READ | CL_MAP_WRITE"
+std::string map_flags(std::uint64_t flags);
 // "256 KiB", "12 bytes"
 std::string amount(std::size_t bytes);
 
@@ -76,6 +87,8 @@ std::string action(const Touch& touch);
 // "clEnqueueReadBuffer reads buffer 2", or
 // "clEnqueueNDRangeKernel may write buffer 1 (kernel 'scale', argument 0 'out', which its source stores to)"
 std::string action(const Access& access);
+
+inline Range block_of(const Access& on_host) { return static_cast<const model::HostAccess&>(on_host).block; }
 
 // The first of the touched bytes in `range`, counted from its start.
 inline std::size_t offset_in(Range range, const Touch& touch) { return (range & touch.bytes).begin - range.begin; }

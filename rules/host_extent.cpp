@@ -15,13 +15,18 @@ constexpr Rule kPitchTooSmall{"pitch-too-small", Severity::error,
 
 void check_fits(Range bytes, Range block, const Origin& call, Findings& out) {
   if (block.empty() || bytes.end <= block.end) return;
-  out.add(kHostBufferOverflow, call, "{} reaches {} past the end of a block of {}", call.call,
-          amount(bytes.end - block.end), amount(block.size()));
+  out.add(kHostBufferOverflow, call, "{} asks for {} and reaches {} past the end of its host memory", call.call,
+          amount(bytes.size()), amount(bytes.end - block.end))
+      .in_block(block);
 }
 
 void check_host_side_fits(const Command& command, const Model&, Findings& out) {
-  for (const model::HostAccess& access : command.host)
+  for (const model::HostAccess& access : command.host) {
+    const std::size_t earlier = out.size();
     check_fits(access.bytes.bounds(), access.block, command.origin, out);
+    // A read destroys what lies there, and the process may not live to hear the driver's answer.
+    if (out.size() > earlier && likely(access.writes) && !command.accesses.empty()) out.back().at_once();
+  }
 }
 
 void check_pitches(Extent region_bytes, std::size_t row_pitch, std::size_t slice_pitch, const Origin& call,

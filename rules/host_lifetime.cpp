@@ -38,6 +38,8 @@ void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bo
         .related("still needed by", command.origin);
   }
   out.back().missing_wait_for(command);
+  if (frame_ended) return;
+  user->object ? out.back().created(*user->object) : out.back().in_block(block_of(*user));
 }
 
 void check_storage_still_there(const Command& command, const Model&, Findings& out) {
@@ -47,7 +49,7 @@ void check_storage_still_there(const Command& command, const Model&, Findings& o
     out.add(kHostMemoryFreed, command.origin, "{} uses {}, whose host memory is gone", command.origin.call,
             access.object->name)
         .related("gone by the time of", *storage.freed)
-        .related("created by", storage.created);
+        .created(storage);
   }
 }
 

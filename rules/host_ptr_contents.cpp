@@ -27,7 +27,7 @@ void report_stale(const Storage& storage, const model::HostCopy::Stale& stale, c
   out.add(kStaleRead, origin, "{} the memory behind {}, which a command {} with no map since", what, storage.name,
           stale.certain ? "wrote" : "may have written")
       .related("written by", stale.writer->origin)
-      .related("created by", storage.created)
+      .created(storage)
       .missing("a map or in-place read after the command")
       .certain_if(stale.certain);
 }
@@ -45,7 +45,7 @@ void check_storage(const Storage& storage, const Touch& touch, Findings& out) {
     out.add(kHostPtrRace, touch.origin, "{} byte {} of the memory behind {} {}", action(touch), bytes.begin,
             storage.name, use)
         .related("used by", user.origin)
-        .related("created by", storage.created)
+        .created(storage)
         .missing_wait_for(user)
         .certain_if(certain);
   };
@@ -90,7 +90,7 @@ void check_host_ptr_contents(const Command& command, const Model& model, Finding
     Verdict& verdict = out.add(kUnmappedWrite, command.origin,
                                "{}, whose memory the host changed outside a map for writing", action(access));
     if (change->located) verdict.related("changed by", change->origin);
-    verdict.related("created by", storage.created);
+    verdict.created(storage);
   }
 }
 
@@ -116,7 +116,7 @@ void report_changed_storage(const Access& user, const Origin& noticed, Findings&
   Verdict& verdict = out.add(kHostPtrRace, user.command->origin,
                              "{}, whose memory the host changed before it had waited for the command", action(user));
   if (noticed.stack != 0) verdict.related("changed before", noticed);
-  verdict.related("created by", storage.created).missing_wait_for(*user.command).certain_if(user.exact);
+  verdict.created(storage).missing_wait_for(*user.command).certain_if(user.exact);
 }
 
 void check_copied_source(const Storage& storage, const Origin& launch, Findings& out) {

@@ -29,8 +29,8 @@ void check_host_ptr_overlap(const Command& command, const Model&, Findings& out)
       out.add(kHostPtrOverlap, command.origin, "{}, which shares {} of host memory with {}; both are in use",
               action(access), amount(overlap->bytes.size()), other->name)
           .related(other->name + " used by", *side.used)
-          .related(storage->name + " created by", storage->created)
-          .related(other->name + " created by", other->created)
+          .created(*storage)
+          .created(*other)
           .certain_if(either_written == Certainty::certain);
       return;
     }

@@ -29,6 +29,7 @@ void check_start(const Command& transfer, Findings& out) {
             "in-place {} of {} can start before an earlier command on {} has finished", noun(transfer), object.name,
             other->object->name)
         .related("still used by", other->command->origin)
+        .created(object)
         .missing_wait_for(*other->command)
         .unless_host_orders(*other->command, transfer);
   }
@@ -41,6 +42,7 @@ void check_use_during(const Access& access, Findings& out) {
     out.add(kInPlaceConflict, access.command->origin, "{} before the in-place {} of {} has finished", action(access),
             noun(*transfer), object.name)
         .related("transferred in place by", transfer->origin)
+        .created(object)
         .missing_wait_for(*transfer)
         .unless_host_orders(*transfer, *access.command);
     return;
@@ -67,7 +69,7 @@ void check_transfer_overlaps_host_ptr(const Command& command, const Model&, Find
                   ? "with other pitches"
                   : fmt::format("{} bytes from the data's own place",
                                 static_cast<std::ptrdiff_t>(command.host[0].bytes.start() - own.start())))
-          .related("created by", storage.created)
+          .created(storage)
           .certain_if(own.overlaps(command.host[0].bytes));
     }
     const auto* change = likely(access.reads) ? storage.host_copy->unpublished_in(access.bytes) : nullptr;
@@ -75,7 +77,7 @@ void check_transfer_overlaps_host_ptr(const Command& command, const Model&, Find
       out.add(kOverlapsHostPtr, command.origin, "{}, whose storage a read has overwritten while it was not mapped",
               action(access))
           .related("overwritten by", change->origin)
-          .related("created by", storage.created)
+          .created(storage)
           .certain_if(access.exact);
     }
   }

@@ -133,7 +133,7 @@ void check_unmap_of_busy_map(const Command& command, const Model& model, Finding
         .mapped_by(map)
         .missing_wait_for(*transfer->command)
         .unless_host_orders(*transfer->command, command);
-  } else if (!map.ready() && !map.watched && !map.used_by_command && !command.gated() &&
+  } else if (!map.ready() && !map.watched && !command.gated() &&
              !model.host_accesses.find(map.host.bounds(), [](const Access&) { return true; })) {
     out.add(kMapNotReady, command.origin,
             "{} is unmapped before the program has waited for its map, so any use of the pointer was too early",

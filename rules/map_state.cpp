@@ -60,7 +60,7 @@ void check_map_overlap(const Command& command, const Model&, Findings& out) {
   if (const MapPtr live = storage.maps.find(wanted.bytes.bounds(), clashes, kSearchLimit); live && !held_back) {
     const Range bytes = wanted.bytes.bounds() - wanted.object->extent.begin;
     out.add(kMapOverlap, command.origin, "the map of {} ({}, bytes {} to {}) overlaps a live map", wanted.object->name,
-            wanted.flags_name(), bytes.begin, bytes.end)
+            map_flags(wanted.flags), bytes.begin, bytes.end)
         .mapped_by(*live);
   }
 }

@@ -22,6 +22,7 @@ void check_transfer_touch(const Touch& touch, const Model& model, Findings& out)
             "{} byte {} of the destination of a read of {} that the program has not waited for", action(touch),
             offset_in(read->bytes.bounds(), touch), amount(read->bytes.size()))
         .related("read by", read->command->origin)
+        .in_block(block_of(*read))
         .missing_wait_for(*read->command);
     return;
   }
@@ -31,6 +32,7 @@ void check_transfer_touch(const Touch& touch, const Model& model, Findings& out)
             "{} byte {} of the source of a write of {} that the program has not waited for", action(touch),
             offset_in(write->bytes.bounds(), touch), amount(write->bytes.size()))
         .related("written by", write->command->origin)
+        .in_block(block_of(*write))
         .missing_wait_for(*write->command)
         .certain_if(!write->command->gated());
   }
@@ -39,13 +41,14 @@ void check_transfer_touch(const Touch& touch, const Model& model, Findings& out)
 void report_changed_source(const Command& write, bool held_back, const Origin& noticed, Findings& out) {
   Verdict& verdict = out.add(kWriteSourceModified, write.origin,
                              "the source of this write changed before the program had waited for it");
-  verdict.missing_wait_for(write).certain_if(!held_back);
+  verdict.in_block(write.host.back().block).missing_wait_for(write).certain_if(!held_back);
   if (noticed.stack != 0) verdict.related("changed before", noticed);
 }
 
 void report_never_awaited(const Command& read, Findings& out) {
   out.add(kReadNotReady, read.origin,
           "the program never waited for this read, so any use of its destination was too early")
+      .in_block(read.host.front().block)
       .missing_wait_for(read)
       .at_most(Severity::warning);
 }
@@ -57,6 +60,7 @@ void check_host_range_race(const Command& command, const Model& model, Findings&
     out.add(kHostRangeRace, command.origin, "{} that {} {}, and nothing orders them", action(access),
             other->command->origin.call, likely(other->writes) ? "writes" : "reads")
         .related("races with", other->command->origin)
+        .in_block(block_of(access))
         .missing_wait_for(*other->command)
         .unless_host_orders(*other->command, *access.command);
   }

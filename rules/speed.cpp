@@ -22,7 +22,7 @@ void advise_on_speed(const Command& command, const Model&, Findings& out) {
       out.add(kPartialMap, command.origin,
               "{} of {} ({}, CL_MEM_ALLOC_HOST_PTR) are mapped; some drivers move all of it", amount(map.bytes.size()),
               map.object->name, amount(map.object->extent.size()))
-          .related("created by", map.object->created);
+          .created(*map.object);
     }
   }
   if (command.kind != Command::Kind::transfer || command.in_place || command.accesses.empty()) return;
@@ -33,7 +33,7 @@ void advise_on_speed(const Command& command, const Model&, Findings& out) {
     out.add(kAvoidableCopy, command.origin,
             "{} (CL_MEM_USE_HOST_PTR) is copied to other host memory again and again, {} at a time",
             access.object->name, amount(access.bytes.size()))
-        .related("created by", storage.created);
+        .created(storage);
   }
 }
 

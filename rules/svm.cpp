@@ -13,7 +13,7 @@ constexpr Rule kSvmFreeInUse{"svm-free-in-use", Severity::error,
 Verdict& report_freed(const Storage& storage, const Origin& free, const Origin& use, Findings& out) {
   return out.add(kSvmFreeInUse, use, "{} is given {}, which was already freed", use.call, storage.name)
       .related("freed by", free)
-      .related("allocated by", storage.created);
+      .created(storage);
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ void check_svm_touch(const Touch& touch, const Model& model, Findings& out) {
   if (storage.maps.find(bytes, covers)) return;
   out.add(kSvmNotMapped, touch.origin, "{} byte {} of {} ({}, coarse-grained), which is not mapped", action(touch),
           bytes.begin, block->name, amount(storage.size))
-      .related("allocated by", storage.created)
+      .created(storage)
       .missing("clEnqueueSVMMap before the access");
 }
 
@@ -60,7 +60,7 @@ void check_svm_free(const model::MemObject& block, const Command* free_command, 
   const Access* user = storage.log.find(block.extent, outlasts);
   if (!user) return;
   Verdict& verdict = out.add(kSvmFreeInUse, call, "{} is freed while a command can still use it", block.name);
-  verdict.related("still used by", user->command->origin).related("allocated by", storage.created);
+  verdict.related("still used by", user->command->origin).created(storage);
   verdict.missing_wait_for(*user->command);
   if (free_command) verdict.unless_host_orders(*user->command, *free_command);
 }

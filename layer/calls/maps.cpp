@@ -95,8 +95,8 @@ void describe_map(Request& request, cl_map_flags flags) {
   map->object = access.object;
   map->bytes = access.bytes;
   map->writable = flags != CL_MAP_READ;
-  map->discards = flags & CL_MAP_WRITE_INVALIDATE_REGION;
-  if (map->discards) access.reads = Certainty::no;
+  map->flags = flags;
+  if (flags & CL_MAP_WRITE_INVALIDATE_REGION) access.reads = Certainty::no;
   if (map->writable) access.writes = Certainty::certain;
 }
 

@@ -52,8 +52,7 @@ cl_mem_flags default_flags(cl_context context) {
 }
 
 // On a CPU driver, gives a large buffer memory that can be mapped twice, so that its views need no copy.
-cl_mem make_on_shared_pages(const Wish& wish, const MakeObject& make,
-                            std::shared_ptr<watch::SharedMemory>& pages) {
+cl_mem make_on_shared_pages(const Wish& wish, const MakeObject& make, std::shared_ptr<watch::SharedMemory>& pages) {
   constexpr cl_mem_flags kKnown = kHostFlags | CL_MEM_READ_WRITE | CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY |
                                   CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY;
   const bool consistent = (wish.host != nullptr) == ((wish.flags & CL_MEM_COPY_HOST_PTR) != 0);
@@ -64,7 +63,8 @@ cl_mem make_on_shared_pages(const Wish& wish, const MakeObject& make,
   pages = watch::SharedMemory::make(wish.size);
   if (!pages) return nullptr;
   void* const memory = watch::pointer(pages->range().begin);
-  const cl_mem_flags flags = (wish.flags == 0 ? default_flags(wish.context) : wish.flags & ~kHostFlags) | CL_MEM_USE_HOST_PTR;
+  const cl_mem_flags flags =
+      (wish.flags == 0 ? default_flags(wish.context) : wish.flags & ~kHostFlags) | CL_MEM_USE_HOST_PTR;
   // The source is read only once the driver has shown that it takes the size, and before it may copy the memory.
   if (wish.host) {
     cl_mem probe = make(flags, memory, nullptr);
@@ -91,6 +91,8 @@ model::ObjectPtr add_to_model(cl_mem handle, const Wish& wish, const model::Orig
     object->pinned = wish.flags & CL_MEM_ALLOC_HOST_PTR;
     object->storage->initialized |= wish.host || !wish.plain;
   }
+  object->flags = wish.flags;
+  if (object->is_root) object->storage->flags = wish.flags;
   object->opaque |= wish.size == 0 || (wish.parent && !model.objects.find(wish.parent));
   if (wish.flags & CL_MEM_USE_HOST_PTR) object->undescribed = wish.undescribed;
   if (const model::ObjectPtr parent = object->opaque ? model.objects.find(wish.parent) : nullptr) {
@@ -115,9 +117,9 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
     may_replace = traits.shares_host_memory && state.watcher.enabled();
     if (wish.parent) live(state.model.objects, wish.parent, origin, out);
     if (wish.uses_host() || wish.copies_host()) {
-      // Drivers do not touch the padding after an image's last row.
-      rules::check_fits(wish.image ? wish.image->footprint(host.begin).bounds() : host, block_at(host.begin), origin,
-                        out);
+      // Few drivers touch the padding after an image's last row, but the specification asks for it.
+      const Range needed = wish.image ? Range::of(host.begin, wish.image->padded_size()) : host;
+      rules::check_fits(needed, block_at(host.begin), origin, out);
     }
     if (wish.copies_host() && state.watcher.concerns(host))
       state.watcher.touched({host, model::Touch::Kind::load, origin}, out);

@@ -2,8 +2,8 @@
 #include "layer/calls/intercepts.h"
 #include "layer/calls/maps.h"
 #include "layer/command/enqueue.h"
-#include "watch/heap_blocks.h"
 #include "layer/libc/heap.h"
+#include "watch/heap_blocks.h"
 
 namespace clsan::layer {
 namespace {
@@ -23,6 +23,7 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
   state.transact([&](Findings&) {
     const Range bytes = Range::of(pointer, size);
     const model::ObjectPtr block = state.model.add_svm(bytes, kind, origin);
+    block->flags = block->storage->flags = flags;
     block->kernels_read = !(flags & CL_MEM_WRITE_ONLY);
     block->kernels_write = !(flags & CL_MEM_READ_ONLY);
     state.watcher.created(block->storage, state.traits_of(context), this_call().stack_pointer());

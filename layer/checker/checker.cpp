@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "layer/command/holds.h"
+#include "layer/libc/allocation_sites.h"
 
 namespace clsan::layer {
 namespace {
@@ -47,11 +48,15 @@ bool Checker::publish(Findings& found) {
   std::optional<report::Severity> loudest;
   std::uint64_t occasion = 0;
   for (rules::Verdict& verdict : found) {
-    const report::Finding& finding = verdict.finding();
+    report::Finding& finding = verdict.finding();
     if (std::exchange(occasion, finding.main.step) != finding.main.step) loudest.reset();
     if (loudest && finding.severity <= *loudest) continue;
     bool reported = false;
-    without_exceptions([&] { reported = reporter.report(finding); });
+    without_exceptions([&] {
+      if (const report::StackId site = allocation_site(verdict.host_block()))
+        finding.related.push_back({std::string(report::kAllocationRole), site});
+      reported = reporter.report(finding);
+    });
     if (!reported) continue;
     loudest = finding.severity;
     halts |= reporter.halts(finding);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "layer/driver/call.h"
+#include "layer/libc/allocation_sites.h"
 #include "layer/libc/heap.h"
 #include "layer/libc/host_events.h"
 #include "layer/libc/next.h"
@@ -57,7 +58,9 @@ void first_free(void* block) noexcept {
 bool is_too_small_to_know(std::size_t size) { return size < watch::HeapBlocks::kSmallest; }
 
 void* known(void* block, std::size_t size) {
-  if (block && is_tracked()) heap.blocks.add(Range::of(block, size));
+  if (!block || !is_tracked() || is_too_small_to_know(size)) return block;
+  heap.blocks.add(Range::of(block, size));
+  note_allocation(Range::of(block, size));
   return block;
 }
 
@@ -86,7 +89,9 @@ inline std::size_t ending(void* block, Ending how) {
   if (program_memory.may_overlap(bytes)) [[unlikely]] {
     memory_ending(bytes, how);
   }
-  return bytes.size() >= watch::HeapBlocks::kSmallest ? heap.blocks.remove(bytes.begin) : 0;
+  if (is_too_small_to_know(bytes.size())) return 0;
+  forget_allocation(bytes.begin);
+  return heap.blocks.remove(bytes.begin);
 }
 
 // Nearly every free.
@@ -133,7 +138,7 @@ CLSAN_HOOK void* realloc(void* block, std::size_t size) noexcept {
   if (!block) return malloc(size);
   const std::size_t old_size = is_tracked() ? ending(block, Ending::realloc) : 0;
   void* const moved = CLSAN_NEXT(realloc)(block, size);
-  if (!moved && size != 0) known(block, old_size);
+  if (!moved && size != 0) heap.blocks.add(clsan::Range::of(block, old_size));
   return known(moved, size);
 }
 
@@ -158,7 +163,8 @@ CLSAN_HOOK int posix_memalign(void** block, std::size_t alignment, std::size_t s
 // A program that asks may use all that it is told.
 CLSAN_HOOK std::size_t malloc_usable_size(void* block) noexcept {
   const std::size_t size = CLSAN_NEXT(malloc_usable_size)(block);
-  if (block && is_tracked() && heap.blocks.remove(clsan::address_of(block)) != 0) known(block, size);
+  if (block && is_tracked() && heap.blocks.remove(clsan::address_of(block)) != 0)
+    heap.blocks.add(clsan::Range::of(block, size));
   return size;
 }
 

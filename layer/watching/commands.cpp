@@ -65,7 +65,7 @@ void Watcher::start_host_side(Command& command, std::size_t index, std::uintptr_
   if (fills) may_change(bounds, out);
   if (!out.empty()) maps_.misused(bounds);
 
-  std::uintptr_t offset = maps_.shared_offset(bounds);
+  std::uintptr_t offset = maps_.offset_for_transfer(bounds);
   if (!command.blocking && enabled()) {
     Transfer& transfer = record.transfers.at(index).emplace(access);
     transfer.offset = offset;

@@ -154,10 +154,13 @@ void Maps::pass_back(const model::Command& unmap, bool may_run) {
   deliveries_.cancel(*entry->delivery);
 }
 
-std::uintptr_t Maps::shared_offset(Range bytes) const {
+std::uintptr_t Maps::offset_for_transfer(Range bytes) {
   const Entry* entry = entry_at(bytes.begin);
-  const bool is_shared = entry && !is_copy(*entry->view) && entry->shadow && entry->view->pages.contains(bytes);
-  return is_shared && !entry->map->unmapped ? entry->offset : 0;
+  if (!entry || is_copy(*entry->view) || !entry->shadow || !entry->view->pages.contains(bytes) || entry->map->unmapped)
+    return 0;
+  // Guards will come and go here, at a cost for each page that is present.
+  if (std::exchange(entry->view->populated, false)) watch::PageTable::unpopulate(entry->view->pages);
+  return entry->offset;
 }
 
 void Maps::misused(Range bytes) {

@@ -33,7 +33,7 @@ class Maps {
   void pass_back(const model::Command& unmap, bool may_run);
 
   // The offset to the driver's address, if the bytes are in a live view that shares the driver's pages. Else zero.
-  std::uintptr_t shared_offset(Range bytes) const;
+  std::uintptr_t offset_for_transfer(Range bytes);
   // A finding is about these bytes.
   void misused(Range bytes);
   // A command on an object that is mapped is wrong, but should find and leave what it would without clsan.

@@ -103,7 +103,8 @@ std::unique_ptr<View> Views::make(const Wish& wish, Range aliased) {
     view->aliased = aliased;
     if (wish.supplied && wish.supplied->range().contains(aliased)) view->supplied = wish.supplied;
     // A driver's own staging memory is resident, and this is quicker than a fault on each page.
-    if (view->supplied.expired() && aliased.size() <= kLargestCopied) watch::PageTable::populate(view->pages);
+    view->populated = view->supplied.expired() && aliased.size() <= kLargestCopied;
+    if (view->populated) watch::PageTable::populate(view->pages);
   } else if (!aliased.empty() && (theirs.size() > kLargestCopied || !table.map_fresh(view->pages))) {
     return nullptr;
   }

@@ -20,6 +20,7 @@ struct View {
   std::uint32_t site = 0;
   Range aliased;                                // the driver's pages, if `pages` is a second mapping of them
   std::weak_ptr<watch::SharedMemory> supplied;  // if those are clsan's
+  bool populated = false;
   bool reused = false;
 };
 

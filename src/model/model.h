@@ -100,6 +100,7 @@ class Model {
   void record_access(Command& command, Access& access);
   void record_host_access(Command& command, HostAccess& access);
   void record_map(const CommandPtr& command);
+  void note_alternatives(const Map& ended);
   void record_unmap(const CommandPtr& command);
   void forget_live_map(const Map& map);
   void drop_map(Map& map);

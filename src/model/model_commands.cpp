@@ -116,13 +116,11 @@ void Model::record_host_access(Command& command, HostAccess& access) {
   host_accesses.record(access);
   forget_copied_sources(bounds);
   std::erase_if(polled_results, [&](const PolledResult& result) { return result.bytes.overlaps(bounds); });
-  views.for_each(bounds, [](const MapPtr& map) { map->used_by_command = true; });
   host_storages.for_each(bounds, [&](const StoragePtr& storage) {
     const Range bytes = (bounds & storage->host_range()) - storage->host;
-    bool mapped = false;
-    storage->maps.for_each(bytes, [&](const MapPtr& map) {
-      if (!map->unmapped && map->bytes.overlaps(bytes)) mapped = map->used_by_command = true;
-    });
+    const bool mapped = storage->maps.find(bytes, [&](const MapPtr& map) {
+      return !map->unmapped && map->bytes.overlaps(bytes);
+    }) != nullptr;
     if (storage->host_copy && likely(access.writes) && !command.in_place && !mapped &&
         access.bytes.overlaps(storage->host_range())) {
       storage->host_copy->changed_on_host({bytes & (access.bytes.row(0) - storage->host), command.origin, true, true});
@@ -144,12 +142,23 @@ void Model::forget_live_map(const Map& map) {
   if (entry != last) live_maps_.erase(entry);
 }
 
+// An unmap of SVM names only the pointer, which several maps can share.
+void Model::note_alternatives(const Map& ended) {
+  constexpr std::size_t kMostShown = 4;
+  const MapPtr left = live_map(ended.host.start(), [&](const Map& map) { return map.object == ended.object; });
+  if (!left) return;
+  left->alternatives = ended.alternatives;
+  if (left->alternatives.size() < kMostShown)
+    left->alternatives.push_back({ended.mapped->origin, ended.flags, ended.bytes.bounds()});
+}
+
 void Model::record_unmap(const CommandPtr& command) {
   const MapPtr& map = command->map;
   if (!map->position) return;
   map->unmapped = command;
   --map->object->live_maps;
   forget_live_map(*map);
+  if (map->object->storage->is_svm()) note_alternatives(*map);
 
   // Behind a user event the map is still the host's, and forgetting it would accuse the host's accesses.
   if (command->gated()) return;

@@ -76,6 +76,7 @@ struct Storage {
   std::uintptr_t host = 0;
   std::string name;
   Origin created;
+  std::uint64_t flags = 0;  // as the program gave them
   unsigned live_objects = 0;
   bool initialized = false;
   std::uint64_t writes = 0;  // commands and maps that may have written it
@@ -106,6 +107,7 @@ struct MemObject : Counted {
   StoragePtr storage;
   Range extent;
   std::string name;
+  std::uint64_t flags = 0;
   std::optional<ImageLayout> image;
   bool opaque = false;  // its layout is unknown, as for a mipmap or a pipe: no byte of it is judged
   Range undescribed;    // if opaque: the most that its host pointer can cover
@@ -122,17 +124,24 @@ inline std::string name_of(const Queue& queue) { return "queue " + std::to_strin
 inline std::string name_of(const Event& event) { return event.user ? "a user event" : "an event"; }
 
 struct Map {
+  // One that an unmap of SVM was taken to end, though it may have been meant for this one.
+  struct Alternative {
+    Origin mapped;
+    std::uint64_t flags;
+    Range bytes;
+  };
+
   ObjectPtr object;
   Footprint bytes;  // in the storage
   Footprint host;   // as the program sees it
   Range view;       // addresses that belong to this map alone, if clsan gave it some
   std::optional<ImageLayout> image;
+  std::uint64_t flags = 0;
   bool writable = false;
-  bool discards = false;
+  std::vector<Alternative> alternatives;
   CommandPtr mapped;
   CommandPtr unmapped;
   bool watched = false;
-  bool used_by_command = false;
   std::optional<RangeIndex<MapPtr>::Position> position;
 
   // On the host. The specification's extent for an image includes the padding after its last row.
@@ -140,9 +149,6 @@ struct Map {
   bool ready() const { return !mapped->pending(); }
   bool open_to_host() const { return !unmapped || unmapped->gated(); }
   bool in_force_for(const Command& command) const { return !unmapped || unordered(*unmapped, command); }
-  const char* flags_name() const {
-    return discards ? "CL_MAP_WRITE_INVALIDATE_REGION" : writable ? "CL_MAP_WRITE" : "CL_MAP_READ";
-  }
 };
 
 // A load or store by the host, or one that a library call makes for it.

@@ -20,6 +20,9 @@ struct Side {
   std::uint64_t step = 0;     // sorts the sides of one finding by time
 };
 
+// The role of a side that is not always known, and so takes no part in telling findings apart.
+constexpr std::string_view kAllocationRole = "host block allocated by";
+
 struct Finding {
   std::string_view rule;
   Severity severity = Severity::error;

@@ -77,7 +77,8 @@ bool is_test(const Tail& tail) {
 Blame mark_places(std::span<ResolvedSide> sides, std::span<const FramePattern> wrappers) {
   std::vector<Depths> depths;
   for (const ResolvedSide& side : sides) depths.push_back(suspects(side.frames, wrappers));
-  const auto parted = sides.size() > 1 ? parting(sides[0].frames, depths[0], sides[1].frames, depths[1]) : std::nullopt;
+  const auto parted =
+      deciding_sides(sides).size() > 1 ? parting(sides[0].frames, depths[0], sides[1].frames, depths[1]) : std::nullopt;
 
   for (std::size_t i = 0; i < sides.size(); ++i) {
     Frames& frames = sides[i].frames;
@@ -96,7 +97,7 @@ Blame mark_places(std::span<ResolvedSide> sides, std::span<const FramePattern> w
 
   const auto is_callers = [](const Frame& frame) { return frame.place && !frame.site; };
   const auto has_moved = [&](const ResolvedSide& side) { return std::ranges::any_of(side.frames, is_callers); };
-  if (std::ranges::none_of(sides.first(std::min<std::size_t>(sides.size(), 2)), has_moved)) return Blame::sites;
+  if (std::ranges::none_of(deciding_sides(sides), has_moved)) return Blame::sites;
   // Code that the user calls a wrapper is never at fault, however many tests get it wrong.
   if (!parted || !sides[0].frames[depths[0].front()].site) return Blame::caller;
   const Tail blamed{sides[0].frames, parted->first};

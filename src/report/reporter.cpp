@@ -50,8 +50,7 @@ std::uint64_t repeat_key(const Finding& finding, Severity severity) {
 // With the severity, so that a guess cannot hide a certainty on the same lines.
 std::string listing_key(const ResolvedFinding& resolved, std::string (*key_of)(const Frames&)) {
   std::string key = std::string(resolved.finding.rule).append(" ").append(name_of(resolved.severity));
-  for (const ResolvedSide& side : std::span(resolved.sides).first(std::min<std::size_t>(resolved.sides.size(), 2)))
-    key.append("\n").append(key_of(side.frames));
+  for (const ResolvedSide& side : deciding_sides(resolved.sides)) key.append("\n").append(key_of(side.frames));
   return key;
 }
 

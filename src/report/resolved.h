@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "report/finding.h"
@@ -12,6 +13,11 @@ struct ResolvedSide {
   Side side;
   Frames frames;
 };
+
+// The main side, and the first related one if it is always known. They say which bug a finding is.
+inline std::span<const ResolvedSide> deciding_sides(std::span<const ResolvedSide> sides) {
+  return sides.first(sides.size() > 1 && sides[1].side.role != kAllocationRole ? 2 : 1);
+}
 
 struct ResolvedFinding {
   const Finding& finding;

@@ -95,7 +95,7 @@ std::string fingerprint(std::string_view rule, const Frames& main, const Frames&
 }
 
 std::string fingerprint(std::string_view rule, std::span<const ResolvedSide> sides) {
-  return fingerprint(rule, sides[0].frames, sides.size() > 1 ? sides[1].frames : Frames{});
+  return fingerprint(rule, sides[0].frames, deciding_sides(sides).size() > 1 ? sides[1].frames : Frames{});
 }
 
 }  // namespace clsan::report

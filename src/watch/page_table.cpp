@@ -202,6 +202,10 @@ void PageTable::keep_apart(Range pages) { syscall(SYS_madvise, pages.begin, page
 
 void PageTable::populate(Range pages) { syscall(SYS_madvise, pages.begin, pages.size(), MADV_POPULATE_WRITE); }
 
+void PageTable::unpopulate(Range shared_pages) {
+  syscall(SYS_madvise, shared_pages.begin, shared_pages.size(), MADV_DONTNEED);
+}
+
 bool PageTable::replaced(Range pages, bool done, Protection protection) {
   if (!done) return false;
   note(pages, protection);

@@ -68,6 +68,8 @@ class PageTable {
   // Gives the pages a memory area of their own, so that changing their protection need not split and merge any.
   static void keep_apart(Range pages);
   static void populate(Range pages);
+  // Shared pages keep their contents, and come back as they are used.
+  static void unpopulate(Range shared_pages);
 
   // These replace what is at the target, and leave it open until the next apply().
   bool alias(Range shared_pages, std::uintptr_t target);

@@ -81,7 +81,7 @@ def test_removed_waits_are_judged_exactly(run: Runner, batch: int, variables: di
 
 def test_the_seeds_cover_every_kind_of_step(run: Runner) -> None:
     """A step whose conditions can no longer be met would drop out of the other tests unnoticed."""
-    outcome = run(PROGRAM, 0, SEEDS_PER_BATCH, "--trace", way=Way.BARE)
+    outcome = run(PROGRAM, 0, SEEDS_PER_BATCH, "--trace", way=Way.BARE, variables=DRIVERS["fake"])
     assert outcome.status == 0
     steps = [
         *(f"{verb} {shape}" for verb in ("read", "write") for shape in ("range", "rect", "image", "in place")),
