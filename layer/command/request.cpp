@@ -1,7 +1,7 @@
 #include "layer/command/request.h"
 
-#include "watch/threads.h"
 #include "layer/libc/heap.h"
+#include "watch/threads.h"
 
 namespace clsan::layer {
 namespace {

@@ -1,7 +1,7 @@
 // Where the program allocated its heap blocks, for findings to show. Nothing here needs a lock.
 //
-// Unwinding costs a hundred times what malloc does. So a site is known only for the first blocks of each size, and only
-// from a thread's first OpenCL call on.
+// Unwinding costs a hundred times what malloc does. So a site is known only while few blocks of its size have been
+// made, and only from a thread's first OpenCL call on.
 #pragma once
 
 #include "base/range.h"
@@ -10,7 +10,6 @@
 namespace clsan::layer {
 
 void note_allocation(Range block);
-void forget_allocation(std::uintptr_t block);
 
 // Zero if it is not known. Not under the checker's lock.
 report::StackId allocation_site(Range block);

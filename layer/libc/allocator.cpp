@@ -57,14 +57,14 @@ void first_free(void* block) noexcept {
 // Nearly every allocation. Its hook then only jumps on.
 bool is_too_small_to_know(std::size_t size) { return size < watch::HeapBlocks::kSmallest; }
 
-void* known(void* block, std::size_t size) {
+[[gnu::always_inline]] inline void* known(void* block, std::size_t size) {
   if (!block || !is_tracked() || is_too_small_to_know(size)) return block;
   heap.blocks.add(Range::of(block, size));
   note_allocation(Range::of(block, size));
   return block;
 }
 
-bool gets_own_pages(std::size_t size, std::size_t alignment = 1) {
+[[gnu::always_inline]] inline bool gets_own_pages(std::size_t size, std::size_t alignment = 1) {
   return size >= Heap::kOwnPagesFrom && !heap.is_temporary(size) && size < PTRDIFF_MAX && is_glibc() &&
          !this_thread.call && alignment <= watch::kPageSize && std::has_single_bit(alignment);
 }
@@ -90,7 +90,6 @@ inline std::size_t ending(void* block, Ending how) {
     memory_ending(bytes, how);
   }
   if (is_too_small_to_know(bytes.size())) return 0;
-  forget_allocation(bytes.begin);
   return heap.blocks.remove(bytes.begin);
 }
 
@@ -108,7 +107,7 @@ inline bool is_small_and_unwatched(void* block) {
 }
 
 [[gnu::noinline]] void* malloc_known(std::size_t size) noexcept {
-  find_allocator();
+  if (!is_tracked()) find_allocator();
   return gets_own_pages(size) ? own_pages(size) : known(next_malloc(size), size);
 }
 

@@ -11,7 +11,8 @@ void PolledResults::note(const model::Nodes& nodes, const model::Origin& query) 
   for (const model::NodePtr& node : model::Order::pending_ancestry(nodes)) {
     const model::Command& command = model::as_command(node);
     const auto add = [&](const Footprint& bytes) {
-      results.size() < kMaxResults ? results.push_back({bytes, command.origin, query}) : exceeded(Budget::polled_results);
+      results.size() < kMaxResults ? results.push_back({bytes, command.origin, query})
+                                   : exceeded(Budget::polled_results);
     };
     for (const model::Access& access : command.host) {
       if (likely(access.writes)) add(access.bytes);

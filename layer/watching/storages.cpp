@@ -168,7 +168,8 @@ Storages::Words Storages::words_to_watch(const Entry& entry) const {
   const auto is_pending = [](const model::Map* map) { return permitted_by(*map) == Protection::none; };
   if (const auto map = std::ranges::find_if(*maps, is_pending); map != maps->end())
     return {Reason::pending_map, (*map)->host};
-  if (storage.is_svm()) return maps->empty() && entry.pages.empty() ? Words{Reason::unmapped, storage.host_range()} : Words{};
+  if (storage.is_svm())
+    return maps->empty() && entry.pages.empty() ? Words{Reason::unmapped, storage.host_range()} : Words{};
   const Range stale = storage.host_copy->first_stale();
   return stale.empty() ? Words{} : Words{Reason::stale, stale + storage.host};
 }
@@ -225,7 +226,8 @@ std::optional<std::uint64_t> Storages::checksum_of(const Entry& entry) {
   std::optional<std::uint64_t> sum = watch::checksum(watch::sample_of(bytes));
   // The sample may leave out the words that are watched.
   for (const std::uintptr_t address : {entry.summed_stale.begin, middle_of(entry.summed_stale)}) {
-    const Range word = Range::of(address - address % arch::kWatchpointWidth, arch::kWatchpointWidth) & entry.summed_stale;
+    const Range word =
+        Range::of(address - address % arch::kWatchpointWidth, arch::kWatchpointWidth) & entry.summed_stale;
     if (sum && !word.empty()) *sum += watch::checksum(word).value_or(0);
   }
   return sum;

@@ -4,8 +4,8 @@
 #include <map>
 #include <utility>
 
-#include "base/range.h"
 #include "base/budgets.h"
+#include "base/range.h"
 
 namespace clsan {
 

@@ -46,7 +46,8 @@ std::optional<HostCopy::Stale> HostCopy::stale_in(Range range) const {
 }
 
 Range HostCopy::first_stale() const {
-  const auto found = std::find_if(stale_->begin(), stale_->end(), [](const auto& run) { return !run.second.writer->gated(); });
+  const auto found =
+      std::find_if(stale_->begin(), stale_->end(), [](const auto& run) { return !run.second.writer->gated(); });
   return found == stale_->end() ? Range{} : Range{boost::icl::first(found->first), boost::icl::last_next(found->first)};
 }
 

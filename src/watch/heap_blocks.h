@@ -18,14 +18,19 @@ class HeapBlocks {
 
   void add(Range block) {
     if (block.size() < kSmallest || block.size() >> kSizeBits != 0 || block.begin % kAlignment != 0) return;
-    std::size_t level = 0;
-    while (level + 1 < kLevels && block.size() >> shift(level + 1) != 0) ++level;
-    if (block.size() > largest_[level].load(std::memory_order_relaxed)) largest_[level] = block.size();
-    slot(level, block.begin).store(tag(level, block.begin) << kSizeBits | block.size(), std::memory_order_relaxed);
+      // Unrolled, each class has constant shifts, which halves the work of a hook.
+#pragma GCC unroll 3
+    for (std::size_t level = 0; level < kLevels; ++level) {
+      if (level + 1 < kLevels && block.size() >> shift(level + 1) != 0) continue;
+      if (block.size() > largest_[level].load(std::memory_order_relaxed)) largest_[level] = block.size();
+      return slot(level, block.begin)
+          .store(tag(level, block.begin) << kSizeBits | block.size(), std::memory_order_relaxed);
+    }
   }
 
   // The size of the block that started there, or zero.
   std::size_t remove(std::uintptr_t begin) {
+#pragma GCC unroll 3
     for (std::size_t level = 0; level < kLevels; ++level) {
       const std::uint64_t entry = slot(level, begin).load(std::memory_order_relaxed);
       if (entry == 0 || entry >> kSizeBits != tag(level, begin)) continue;

@@ -1,5 +1,6 @@
 #include "watch/signals.h"
 
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,7 +11,6 @@
 #include <cstring>
 
 #include "arch/machine.h"
-#include <sys/mman.h>
 #include "watch/threads.h"
 
 // glibc's own name for sigaction, which no hook replaces.

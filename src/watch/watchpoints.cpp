@@ -2,23 +2,23 @@
 
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
+#include <link.h>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
 
 #include <array>
 #include <cerrno>
+#include <span>
+#include <tuple>
 
 #include "arch/machine.h"
 #include "watch/signals.h"
 #include "watch/threads.h"
-#include <link.h>
-#include <sys/resource.h>
-#include <span>
-#include <tuple>
 
 namespace clsan::watch {
 namespace {
@@ -95,7 +95,8 @@ bool Watchpoints::make_room_for_a_file() {
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
   if (slots_.size() < std::min<std::size_t>(kMostFiles, limit.rlim_cur / kShareOfLimit)) return true;
-  const auto idle = std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.owner && slot.thread != thread_id(); });
+  const auto idle =
+      std::ranges::find_if(slots_, [](const Slot& slot) { return !slot.owner && slot.thread != thread_id(); });
   if (idle == slots_.end()) return false;
   close_file(*idle);
   slots_.erase(idle);
@@ -153,7 +154,9 @@ bool Watchpoints::arm(const void* owner, Range word, bool stores_only, Rank rank
 bool Watchpoints::watch(const void* owner, Range within, std::uintptr_t address, Rank rank, bool tell_stores) {
   if (problem_) return false;
   const Range word = word_at(within, address);
-  const auto same = [&](const Slot& slot) { return slot.owner == owner && slot.bytes == word && slot.thread == thread_id() && !slot.stores_only; };
+  const auto same = [&](const Slot& slot) {
+    return slot.owner == owner && slot.bytes == word && slot.thread == thread_id() && !slot.stores_only;
+  };
   if (std::ranges::any_of(slots_, same)) return true;
   return (!tell_stores || arm(owner, word, true, rank)) && arm(owner, word, false, rank);
 }
