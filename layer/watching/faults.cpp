@@ -1,5 +1,5 @@
 // From a signal to a judged touch. The handler takes the checker's lock, which the faulting thread cannot be holding,
-// and never uses the program's allocator unless there is a finding to describe.
+// and never uses the program's allocator.
 #include "layer/watching/faults.h"
 
 #include "layer/checker/checker.h"
