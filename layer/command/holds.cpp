@@ -45,7 +45,7 @@ std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forward
                                  Events events) {
   if (forwarding.deliver_first.empty() && !forwarding.passes_back_at_its_place) return nullptr;
   const auto context = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
-  const auto hold = std::make_shared<Hold>(context ? PrivateEvent::make_user_event(*context) : nullptr);
+  auto hold = std::make_shared<Hold>(context ? PrivateEvent::make_user_event(*context) : nullptr);
   cl_event marker = nullptr;
   cl_int status = !context ? CL_INVALID_COMMAND_QUEUE : hold->event_ ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
   if (status == CL_SUCCESS && forwarding.passes_back_at_its_place)

@@ -59,7 +59,8 @@ void LibraryAccess::add_watched(Range bytes) noexcept {
   if (!really_concerns(bytes)) return;
   if (kind_ == Kind::load) judge(function_, bytes, model::Touch::Kind::load);
   checker().transact([&](Findings&) {
-    parts_ = new Part{checker().watcher.lend(bytes, kind_ != Kind::load), bytes, size_, parts_};
+    parts_ = std::make_unique<Part>(Part{checker().watcher.lend(bytes, kind_ != Kind::load), bytes, size_, parts_})
+                 .release();
   });
 }
 

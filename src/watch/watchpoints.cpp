@@ -61,8 +61,8 @@ const char* explain_refusal(int error) {
 }
 
 // Of libc and the dynamic linker, and the functions there that are exact all the same.
-constinit std::array<Range, 2> inexact_code;
-constinit std::array<const void*, 3> exact_functions;
+constinit std::array<Range, 2> inexact_code{};
+constinit std::array<const void*, 3> exact_functions{};
 
 Range code_around(const void* function) {
   struct Search {
