@@ -200,7 +200,11 @@ Reservation PageTable::reserve(std::size_t size, std::uintptr_t like) {
 // Areas merge only if all their flags are equal, and this one means nothing to memory that is not swapped out.
 void PageTable::keep_apart(Range pages) { syscall(SYS_madvise, pages.begin, pages.size(), MADV_RANDOM); }
 
-void PageTable::populate(Range pages) { syscall(SYS_madvise, pages.begin, pages.size(), MADV_POPULATE_WRITE); }
+// A read fault on shared memory brings in the neighbours too, and writable.
+void PageTable::populate(Range pages) {
+  syscall(SYS_madvise, pages.begin, pages.size(),
+          pages.size() == kPageSize || is_private(pages) ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+}
 
 void PageTable::unpopulate(Range shared_pages) {
   syscall(SYS_madvise, shared_pages.begin, shared_pages.size(), MADV_DONTNEED);
