@@ -2,8 +2,21 @@
 
 #include "watch/self_check.h"
 
+// ThreadSanitizer's, and null without it.
+extern "C" [[gnu::weak]] void AnnotateIgnoreReadsBegin(const char* file, int line);
+extern "C" [[gnu::weak]] void AnnotateIgnoreReadsEnd(const char* file, int line);
+
 namespace clsan::layer {
 namespace {
+
+// Reads a shadow that the driver may be filling. Bytes that are torn by that are ones that nothing may use before the
+// delivery, which overwrites them.
+template <class Read>
+void racing_with_the_driver(Read read) {
+  if (AnnotateIgnoreReadsBegin) AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+  read();
+  if (AnnotateIgnoreReadsEnd) AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+}
 
 using State = Delivery::State;
 
@@ -50,7 +63,7 @@ bool Deliveries::any_in(Range bytes) const {
 void Deliveries::expose(Delivery& delivery) {
   if (std::exchange(delivery.exposed, true)) return;
   delivery.guards.clear();
-  delivery.shadow->to_program(false);
+  racing_with_the_driver([&] { delivery.shadow->to_program(false); });
 }
 
 void Deliveries::expose(Range bytes) {
@@ -61,7 +74,7 @@ void Deliveries::expose_as_final(Range bytes) {
   for_each_in(bytes, [](const DeliveryPtr& delivery) {
     if (delivery->exposed) return;
     // Summed first: whatever the driver stores during the copy then counts as new.
-    delivery->looked = delivery->shadow->driver_checksum();
+    racing_with_the_driver([&] { delivery->looked = delivery->shadow->driver_checksum(); });
     expose(*delivery);
   });
 }

@@ -130,7 +130,7 @@ Maps::Unmapping Maps::unmapping(const model::Command& unmap, std::vector<DueData
 
   const Range bytes = map.host.bounds();
   const bool may_yet_change = unmap.will_be_gated() || unmap.uncertain() || resources_.table.pins().may_store(bytes);
-  if (!deliveries_.any_in(bytes) && !(map.writable && may_yet_change)) {
+  if (!deliveries_.any_in(bytes) && !((map.writable || entry->misused) && may_yet_change)) {
     to_driver(*entry);
     return {entry->offset};
   }
