@@ -22,7 +22,11 @@ SCENARIO(write_that_waits_for_the_data_of_a_cancelled_read_ends) {
   cl.start_read(cl.buffer(2), array, {.after = start, .done = &read});
   cl.start_write(cl.blank_buffer(), array, {.after = read, .done = &written});
   start.fail();
-  CHECK(clWaitForEvents(1, &written.handle) != CL_SUCCESS);
+  // Drivers differ on whether the write fails too.
+  clWaitForEvents(1, &written.handle);
+  cl_int status = CL_QUEUED;
+  CHECK_CL(clGetEventInfo(written, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
+  CHECK(status <= CL_COMPLETE);
 }
 
 SCENARIO(cancelled_unmap_ends) {
