@@ -11,8 +11,10 @@ constexpr Rule kHostMemoryFreed{"host-memory-freed", Severity::error,
 }  // namespace
 
 void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bool frame_ended, Findings& out) {
-  const Access* user =
-      model.host_accesses.find(bytes, [&](const Access& access) { return access.bytes.overlaps(bytes); });
+  // A transfer that overflows its block is reported as that, and is no reason to keep the neighbours.
+  const Access* user = model.host_accesses.find(bytes, [&](const Access& access) {
+    return access.bytes.overlaps(bytes) && (block_of(access).empty() || block_of(access).overlaps(bytes));
+  });
   model.host_storages.for_each(bytes, [&](const model::StoragePtr& storage) {
     if (user || storage->is_svm()) return;
     const Range part = (bytes & storage->host_range()) - storage->host;
