@@ -15,7 +15,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CLSAN_SANITIZE)
-  add_compile_options(-fsanitize=${CLSAN_SANITIZE} -fno-sanitize-recover=all)
+  # The check of virtual tables opens a pipe, and some tests run with no descriptor left.
+  add_compile_options(-fsanitize=${CLSAN_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${CLSAN_SANITIZE})
 endif()
 
