@@ -55,7 +55,7 @@ std::string map_flags(std::uint64_t flags) { return names_of(flags, kMapFlags); 
 
 Verdict::Verdict(const Rule& rule, const Origin& origin, std::string message)
     : rule_(&rule),
-      finding_{rule.name, rule.severity, std::move(message), rule.hint,
+      finding_{rule.name, rule.severity, std::move(message), std::string(rule.hint),
                side(origin.call ? origin.call : "host access", origin)} {}
 
 Verdict& Verdict::related(std::string_view role, const Origin& origin) {

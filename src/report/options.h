@@ -19,6 +19,9 @@ struct Options {
   int exitcode = 66;
   bool halt_on_error = false;
   bool quiet = false;
+  bool kernels = false;
+  std::string kernel_cache;
+  double kernel_timeout = 60;
   bool watch_host = true;
   bool watchpoints = true;
   int watchpoints_per_site = 16;
