@@ -3,4 +3,5 @@ target_link_libraries(clsan_base PUBLIC clsan_settings)
 
 add_subdirectory(model)
 add_subdirectory(report)
+add_subdirectory(rewrite)
 add_subdirectory(watch)
