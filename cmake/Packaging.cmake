@@ -9,6 +9,11 @@ configure_file(${PROJECT_SOURCE_DIR}/docs/clsan.1.in ${PROJECT_BINARY_DIR}/share
 
 install(TARGETS clsan clsan_command RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
 install(TARGETS clsan_native LIBRARY DESTINATION lib/clsan)
+if(TARGET clsan_rewrite)
+  # Clang's libraries may be in a folder that the dynamic loader does not search.
+  set_target_properties(clsan_rewrite PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS clsan_rewrite RUNTIME DESTINATION lib/clsan)
+endif()
 install(DIRECTORY ${package_dir} DESTINATION lib/cmake)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION share/doc/clsan PATTERN *.in EXCLUDE)

@@ -9,7 +9,7 @@ endif()
 
 find_package(nlohmann_json REQUIRED)
 
-add_library(clsan_launch STATIC launch.cpp)
+add_library(clsan_launch STATIC kernel_helper.cpp launch.cpp)
 target_link_libraries(clsan_launch PUBLIC clsan_report)
 
 add_library(clsan_native MODULE native.cpp)
@@ -48,5 +48,8 @@ add_custom_command(
   VERBATIM)
 add_custom_target(clsan_data DEPENDS data.stamp)
 add_dependencies(clsan_command clsan_data clsan_native)
+if(TARGET clsan_rewrite)
+  add_dependencies(clsan_command clsan_rewrite)
+endif()
 
 include(${PROJECT_SOURCE_DIR}/cmake/Packaging.cmake)

@@ -10,16 +10,18 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "kernel_helper.h"
 #include "launch.h"
 
 namespace {
 
 using clsan::command::Variables;
 
-// Null unless the words are `run [--allow-no-opencl | --require-commands] -- PROGRAM ARGS...`.
-char** command_in(char** words) {
+// Null unless the words are `run [--kernels] [--allow-no-opencl | --require-commands] -- PROGRAM ARGS...`.
+char** command_in(char** words, clsan::report::Options& options) {
   const auto take = [&](std::string_view word) { return *words && *words == word && ++words; };
   if (!take("run")) return nullptr;
+  options.kernels = take("--kernels");
   if (!take("--allow-no-opencl")) take("--require-commands");
   return take("--") && *words && **words ? words : nullptr;
 }
@@ -60,11 +62,13 @@ pid_t spawn(char** command, const Variables& variables) {
 }  // namespace
 
 std::optional<std::string> head_start(char** words, const std::filesystem::path& library) {
-  char** const command = command_in(words);
+  clsan::report::Options options;
+  char** const command = command_in(words, options);
   if (!command || std::getenv("CLSAN_OPTIONS") || std::getenv("CLSAN_RUN_ID")) return std::nullopt;
   if (!clsan::command::can_be_preloaded(library.native()) || access(library.c_str(), R_OK) != 0) return std::nullopt;
+  if (options.kernels && !clsan::command::kernel_helper_problem(library).empty()) return std::nullopt;
   try {
-    const auto [run_id, log_dir, inbox, variables] = clsan::command::prepare_launch(library, {});
+    const auto [run_id, log_dir, inbox, variables] = clsan::command::prepare_launch(library, options);
     if (const pid_t pid = spawn(command, variables); pid > 0) {
       fcntl(inbox, F_SETFD, 0);  // for Python alone
       return std::to_string(pid) + ',' + std::to_string(inbox) + ',' + run_id + ',' + log_dir;

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "kernel_helper.h"
 #include "launch.h"
 #include "report/function_name.h"
 #include "report/places.h"
@@ -54,10 +55,11 @@ std::vector<ResolvedSide> sides_from(const Json& request) {
                         .line = static_cast<int>(std::min<std::uint64_t>(frame.value("line", 0UL), INT_MAX)),
                         .module = frame.value("module", ""),
                         .offset = frame.value("offset", 0UL),
-                        .python = frame.contains("language"),
+                        .python = frame.value("language", "") == "python",
+                        .kernel = frame.value("language", "") == "opencl",
                         .site = frame.contains("site"),
                         .place = frame.contains("place"),
-                        .source = frame.value("source", "")});
+                        .source = frame.value("text", "")});
     sides.push_back({{side.value("role", "")}, frames});
   }
   return sides;
@@ -74,6 +76,8 @@ Words read_options(Arguments words) {
 }
 
 Words preloadable(Arguments paths) { return can_be_preloaded(paths[0]) ? Words{paths[0]} : Words{}; }
+
+Words helper_problem(Arguments libraries) { return {kernel_helper_problem(libraries[0])}; }
 
 Words loading(Arguments libraries) { return followed_by({}, loading_variables(libraries[0])); }
 
@@ -147,6 +151,10 @@ Json describe_incident(const Json& request) {
                        {.colour = request.at("colour")});
 }
 
+Json describe_launches(const Json& request) {
+  return launches_line({.launches = request.at("launches"), .checked_launches = request.at("checked")});
+}
+
 Json describe_gaps(const Json& request) {
   Summary summary{.unmodelled = request.at("unmodelled")};
   for (const Json& way : request.at("not_watching")) summary.watching.push_back({way.at(0), false, way.at(1)});
@@ -163,6 +171,7 @@ const std::map<std::string_view, Words (*)(Arguments)> kRequests{
     {"set_rule_names", set_rule_names},
     {"read_options", read_options},
     {"preloadable", preloadable},
+    {"helper_problem", helper_problem},
     {"loading", loading},
     {"launch", launch},
     {"load_suppressions", load_suppressions},
@@ -173,6 +182,7 @@ const std::map<std::string_view, Words (*)(Arguments)> kRequests{
     {"max_tests_to_blame", in_json<max_tests_to_blame>},
     {"describe_finding", in_json<describe_finding>},
     {"describe_incident", in_json<describe_incident>},
+    {"describe_launches", in_json<describe_launches>},
     {"describe_gaps", in_json<describe_gaps>},
 };
 

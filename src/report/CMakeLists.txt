@@ -13,6 +13,7 @@ add_library(clsan_report STATIC
   function_name.cpp
   hash.cpp
   inbox.cpp
+  kernel_frame.cpp
   last_calls.cpp
   module_symbols.cpp
   modules.cpp

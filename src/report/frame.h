@@ -16,6 +16,7 @@ struct Frame {
   std::string build_id;
   std::uintptr_t offset = 0;
   bool python = false;
+  bool kernel = false;  // OpenCL C
   bool site = false;
   bool place = false;
   std::string source;  // the text of the line, where a report shows it

@@ -63,6 +63,7 @@ Json stack_json(const Frames& frames) {
     if (!frame.build_id.empty()) known["build_id"] = frame.build_id;
     if (!frame.module.empty()) known["offset"] = frame.offset;
     if (frame.python) known["language"] = "python";
+    if (frame.kernel) known.update({{"language", "opencl"}, {"text", frame.source}});
     if (frame.site) known["site"] = true;
     if (frame.place) known["place"] = true;
   }
@@ -150,12 +151,14 @@ std::string summary_record(const Summary& summary, const Tally& tally) {
     watching.push_back({{"name", name}, {"in_use", in_use}, {"detail", detail}});
   Json unwatched = Json::array();
   for (const auto& [reason, count, remedy] : summary.unwatched)
-    unwatched.push_back({{"reason", reason}, {"count", count}, {"remedy", remedy}});
+    unwatched.push_back({{"reason", bounded(reason)}, {"count", count}, {"remedy", bounded(remedy)}});
   return line({{"type", "summary"},
                {"loader", tally.loader},
                {"devices", tally.devices},
                {"calls", summary.calls},
                {"commands", summary.commands},
+               {"launches", summary.launches},
+               {"checked_launches", summary.checked_launches},
                {"repeats", repeats},
                {"suppressions", suppressions},
                {"watching", watching},

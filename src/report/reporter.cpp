@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "report/hash.h"
+#include "report/kernel_frame.h"
 #include "report/last_calls.h"
 #include "report/outputs.h"
 #include "report/owned_mutex.h"
@@ -41,16 +42,24 @@ std::optional<Severity> severity_of(const Finding& finding, const Options& optio
   return chosen != options.rule_severity.end() ? chosen->second : finding.severity;
 }
 
+std::uint64_t mix_side(std::uint64_t key, const Side& side) {
+  key = mix(key, side.stack);
+  if (!side.in_kernel) return key;
+  const auto& [function, file, line, text] = *side.in_kernel;
+  return hash_bytes(text, hash_bytes(file, hash_bytes(function, mix(key, line))));
+}
+
 std::uint64_t repeat_key(const Finding& finding, Severity severity) {
-  std::uint64_t key = mix(hash_bytes(finding.rule, static_cast<std::uint64_t>(severity)), finding.main.stack);
-  for (const Side& side : finding.related) key = mix(key, side.stack);
+  std::uint64_t key = mix_side(hash_bytes(finding.rule, static_cast<std::uint64_t>(severity)), finding.main);
+  for (const Side& side : finding.related) key = mix_side(key, side);
   return key;
 }
 
 // With the severity, so that a guess cannot hide a certainty on the same lines.
 std::string listing_key(const ResolvedFinding& resolved, std::string (*key_of)(const Frames&)) {
   std::string key = std::string(resolved.finding.rule).append(" ").append(name_of(resolved.severity));
-  for (const ResolvedSide& side : deciding_sides(resolved.sides)) key.append("\n").append(key_of(side.frames));
+  for (const ResolvedSide& side : deciding_sides(resolved.sides))
+    key.append("\n").append(key_of(side.frames)).append(kernel_key(side.frames));
   return key;
 }
 
@@ -69,6 +78,8 @@ struct Reporter::State {
   std::vector<ResolvedSide> resolve(const Side& main, const std::vector<Side>& related) {
     std::vector<ResolvedSide> sides{{main, symbolizer.frames_of(main.stack)}};
     for (const Side& side : related) sides.push_back({side, symbolizer.frames_of(side.stack)});
+    for (auto& [side, frames] : sides)
+      if (side.in_kernel) frames.insert(frames.begin(), kernel_frame(*side.in_kernel));
     return sides;
   }
 

@@ -27,6 +27,8 @@ struct Summary {
 
   std::uint64_t calls = 0;
   std::uint64_t commands = 0;
+  std::uint64_t launches = 0;  // of kernels; zero without the option `kernels`
+  std::uint64_t checked_launches = 0;
   std::vector<Mechanism> watching;
   std::vector<Unwatched> unwatched;
   std::vector<std::string> unmodelled;  // extension functions that were called and that clsan does not model

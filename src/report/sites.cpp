@@ -7,6 +7,7 @@
 #include <span>
 
 #include "report/hash.h"
+#include "report/kernel_frame.h"
 
 namespace clsan::report {
 namespace {
@@ -42,11 +43,12 @@ bool name_matches_any(const std::string& path, std::span<const char* const> glob
   return matches_any(std::string(base_name(path)), globs);
 }
 
-// A stack with none of the user's code is known by its innermost frame.
+// A stack with none of the user's code is known by its innermost frame on the host.
 Frame site_of(const Frames& frames) {
   const auto site = std::ranges::find_if(frames, &Frame::site);
   if (site != frames.end()) return *site;
-  return frames.empty() ? Frame{} : frames.front();
+  const auto innermost = std::ranges::find(frames, false, &Frame::kernel);
+  return innermost == frames.end() ? Frame{} : *innermost;
 }
 
 std::string to_hex(std::uint64_t number) {
@@ -71,6 +73,7 @@ bool is_users_code(const Frame& frame) {
 }
 
 bool is_test_runner(const Frame& frame) {
+  if (frame.kernel) return false;
   return matches_any(frame.function, kRunnerFunctions) || matches_any(frame.file, kRunnerPaths) ||
          matches_any(frame.module, kRunnerPaths);
 }
@@ -84,6 +87,14 @@ std::string site_key(const Frames& frames) {
   return site.file.empty() ? site.module + '+' + to_hex(site.offset) : site.file + ':' + std::to_string(site.line);
 }
 
+std::string kernel_key(const Frames& frames) {
+  const Frame* kernel = kernel_frame_of(frames);
+  if (kernel == nullptr) return {};
+  // Without the folder: programs unpack their headers into temporary ones.
+  return '\n' + std::string(base_name(kernel->file)) + ':' + std::to_string(kernel->line) + '\n' + kernel->function +
+         '\n' + kernel->source;
+}
+
 std::string fingerprint(std::string_view rule, const Frames& main, const Frames& first_related) {
   std::string identity(rule);
   for (const Frame& site : {site_of(main), site_of(first_related)})
@@ -91,6 +102,10 @@ std::string fingerprint(std::string_view rule, const Frames& main, const Frames&
         .append(site.function)
         .append("\n")
         .append(base_name(site.file.empty() ? site.module : site.file));
+  const std::array kernels{kernel_frame_of(main), kernel_frame_of(first_related)};
+  if (kernels[0] != nullptr || kernels[1] != nullptr)
+    for (const Frame* kernel : kernels)
+      identity += kernel != nullptr ? '\n' + kernel->function + '\n' + kernel->source : "\n\n";
   return to_hex(hash_bytes(identity));
 }
 

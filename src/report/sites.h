@@ -18,6 +18,9 @@ void mark_site(Frames& frames);
 // Names the site's line, or its instruction where there is no debug information.
 std::string site_key(const Frames& frames);
 
+// Names the kernel's line. Empty if there is none.
+std::string kernel_key(const Frames& frames);
+
 // Survives rebuilds, moved lines and another checkout path.
 std::string fingerprint(std::string_view rule, const Frames& main, const Frames& first_related);
 std::string fingerprint(std::string_view rule, std::span<const ResolvedSide> sides);

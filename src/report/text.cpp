@@ -100,7 +100,7 @@ std::string stack_text(const Rows& stack, std::size_t width, const TextStyle& st
     const std::string line =
         fmt::format("#{} {:{}}  {}", depth, name_text(*frame), width, location_text(*frame, style.folder));
     text += fmt::format("  {} {}\n", frame->place && !frame->site ? '>' : ' ',
-                        shown(line, frame->site || frame->place ? kPlain : kFaint, style));
+                        shown(line, frame->site || frame->place || frame->kernel ? kPlain : kFaint, style));
     if (!frame->source.empty())
       text += fmt::format("        {} {}\n", shown(fmt::format("{} |", frame->line), kFaint, style),
                           shown(frame->source, kStrong, style));
@@ -184,6 +184,12 @@ std::string incident_text(std::string_view kind, std::string_view message, std::
          sides_text(sides, style);
 }
 
+std::string launches_line(const Summary& summary) {
+  if (summary.launches == 0) return {};
+  return fmt::format("checked {} of {} kernel launch{}", summary.checked_launches, summary.launches,
+                     summary.launches == 1 ? "" : "es");
+}
+
 std::vector<std::string> gap_lines(const Summary& summary) {
   std::vector<std::string> lines;
   for (const auto& [name, in_use, detail] : summary.watching)
@@ -202,6 +208,7 @@ std::string summary_text(const Summary& summary, const Tally& tally) {
   const auto is_note = [](const Tally::Listed& finding) { return finding.severity == Severity::note; };
   if (summary.commands == 0 && std::ranges::all_of(tally.findings, is_note))
     text += "  nothing was checked: no command was enqueued\n";
+  if (const std::string line = launches_line(summary); !line.empty()) text += fmt::format("  {}\n", line);
   for (const std::string& line : gap_lines(summary)) text += fmt::format("  {}\n", printable(line));
   return text;
 }

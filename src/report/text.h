@@ -29,6 +29,9 @@ std::string finding_text(const ResolvedFinding& resolved, const TextStyle& style
 std::string incident_text(std::string_view kind, std::string_view message, std::span<const ResolvedSide> sides,
                           const TextStyle& style);
 
+// How many launches were checked, with no indent or line end. Empty if none was to be.
+std::string launches_line(const Summary& summary);
+
 // What limits the meaning of silence, with no indent or line end.
 std::vector<std::string> gap_lines(const Summary& summary);
 

@@ -10,6 +10,7 @@ SOURCE_DIR = Path(__file__).resolve().parents[2]
 BUILD_DIR = Path(os.environ.get("CLSAN_BUILD_DIR", SOURCE_DIR / "build"))
 CLSAN = BUILD_DIR / "bin/clsan"
 LIBRARY = BUILD_DIR / "lib/libclsan.so"
+HELPER = "lib/clsan/clsan-rewrite"  # below a prefix
 PROGRAMS = Path(__file__).with_name("programs")
 WRONG_EXAMPLE = SOURCE_DIR / "docs/rules/use-after-unmap/wrong.cpp"
 PATIENCE_SECONDS = 300

@@ -49,6 +49,12 @@ def finding(function: str = "checksum", line: int = 41, file: str = "/ci/src/dec
     } | fields
 
 
+def in_kernel(record: Record, **fields: Any) -> Record:
+    """The finding or side, with a kernel's line on top of its stack."""
+    line = {"function": "scale", "file": "<kernel source>", "line": 3, "language": "opencl", "text": "out[i] = a < b;"}
+    return record | {"stack": [line | fields, *record["stack"]]}
+
+
 def summary(**fields: Any) -> Record:
     watching = [{"name": "page guards", "in_use": True, "detail": ""}]
     return {"type": "summary", "devices": ["Sample GPU"], "calls": 10, "watching": watching} | fields
@@ -69,7 +75,7 @@ def write_hostile(path: str | Path) -> Path:
     """A log with markup, control characters and invalid UTF-8 in every field that a program can influence."""
     bad = HOSTILE + "INVALID"
     stack = [frame(bad, f"/ci/{bad}.cpp", 3, module=bad, site=True), {"module": bad, "offset": 1}]
-    related = [{"role": bad, "lane": bad, "stack": stack}]
+    related = [in_kernel({"role": bad, "lane": bad, "stack": stack}, function=bad, file=bad, text=bad)]
     path = write(
         path,
         start(argv=[bad], loader=bad),

@@ -21,6 +21,7 @@ def test_the_crashing_stack_and_the_last_calls_are_shown(ending: str, number: in
     assert f"crashing.cpp:{marked_line(SOURCE, f'// {ending}s')}\n" in stack
     assert calls.splitlines()[0].endswith(f"crashing.cpp:{marked_line(SOURCE, '// last call')}")
     assert "before that, clEnqueueNDRangeKernel" in calls
+    assert "try clsan run --kernels" in calls
 
     (crash,) = json_report("logs")["crashes"]
     assert site(crash)["line"] == marked_line(SOURCE, f"// {ending}s")

@@ -5,9 +5,21 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import BUILD_DIR, CLSAN, LIBRARY, PROGRAMS, WRONG_EXAMPLE, clsan, compile_program, execute, marked_line
+from harness import (
+    BUILD_DIR,
+    CLSAN,
+    HELPER,
+    LIBRARY,
+    PROGRAMS,
+    WRONG_EXAMPLE,
+    clsan,
+    compile_program,
+    execute,
+    marked_line,
+)
 
 BUG = f"wrong.cpp:{marked_line(WRONG_EXAMPLE)}"
+needs_helper = pytest.mark.skipif(not (BUILD_DIR / HELPER).exists(), reason="clsan was built without Clang 16")
 
 
 @pytest.mark.parametrize("name", ["plain", "with space", "with:colon $LIB"])
@@ -32,6 +44,9 @@ def test_the_debian_package(buggy_program: Path, tmp_path: Path) -> None:
     assert "libc6" in depends
     execute("dpkg-deb", "--extract", package, "root")
     assert Path("root/usr/share/man/man1/clsan.1").is_file()
+    if (BUILD_DIR / HELPER).exists():
+        assert "libclang-cpp16" in depends
+        execute(f"root/usr/{HELPER}", "--version")
     assert BUG in execute("root/usr/bin/clsan", "run", "--", buggy_program, status=66).stderr
 
 
@@ -57,7 +72,7 @@ def test_doctor_catches_its_bug_and_says_what_is_off() -> None:
 
 def test_doctor_tries_each_way_of_watching() -> None:
     denied = compile_program(PROGRAMS / "without_perf_events.cpp", "without_perf_events")
-    lines = execute(denied, CLSAN, "doctor").stdout.splitlines()
+    lines = [line for line in execute(denied, CLSAN, "doctor").stdout.splitlines() if "--kernels" not in line]
     refused = [line.removeprefix("    no   ") for line in lines if line.startswith("    no ")]
     assert [line.partition(":")[0] for line in refused] == [
         "watchpoints catch a load from a small pending read",
@@ -65,6 +80,12 @@ def test_doctor_tries_each_way_of_watching() -> None:
     ]
     assert all("perf_event" in line for line in refused)
     assert sum(line.startswith("    yes ") for line in lines) == 6
+
+
+@needs_helper
+def test_doctor_catches_a_kernels_overrun_from_a_moved_prefix(installed: Path) -> None:
+    lines = execute(installed / "bin/clsan", "doctor").stdout.splitlines()
+    assert "    yes  a kernel's store past its buffer is caught, with --kernels" in lines
 
 
 def test_doctor_fails_when_the_bug_is_missed() -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import jsonschema
 import pytest
 from harness import BUILD_DIR, PATIENCE_SECONDS, PROGRAMS, clsan
-from sample_logs import finding, start, write, write_complete, write_hostile
+from sample_logs import finding, in_kernel, start, write, write_complete, write_hostile
 
 VALIDATOR_PACKAGE = "@microsoft/sarif-multitool-linux@5.7.0"
 
@@ -44,7 +44,7 @@ def test_reports_are_valid(schema: Any) -> None:
     twice = finding("twice")
     twice["related"] *= 2
     bare = {"type": "finding", "rule": "from-a-later-version", "severity": "note", "fingerprint": "1"}
-    write("logs/b.jsonl", start(), finding(), finding(line=0), twice, bare)
+    write("logs/b.jsonl", start(), finding(), finding(line=0), twice, bare, in_kernel(finding("launch")))
     write_hostile("logs/c.jsonl")
     clsan("report", "logs/c.jsonl", "--format=json", "-o", "baseline.json", status=66)
     document = sarif("--baseline=baseline.json")

@@ -12,6 +12,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "report/hash.h"
 #include "report/stacks.h"
 #include "tests/report/temporary_folder.h"
 
@@ -38,6 +39,12 @@ Finding finding_at(StackId stack, Severity severity = Severity::error) {
           .hint = "copy it out.",
           .main = {"load", stack, "host", 2},
           .related = {{"unmapped by", fetch(), "queue 1", 1}}};
+}
+
+Finding in_kernel(StackId launch, const KernelLine& line) {
+  Finding finding = finding_at(launch);
+  finding.main.in_kernel = line;
+  return finding;
 }
 
 // Returns the child's wait status.
@@ -118,6 +125,79 @@ TEST_F(ReporterTest, ListsEachSiteAndSeverityOnceWithACount) {
   EXPECT_EQ(records("summary").at(0)["repeats"], (Json{{"2", 2}}));
   EXPECT_EQ(reporter.site_of(checksum()), reporter.site_of(from_vendor()));
   EXPECT_NE(reporter.site_of(checksum()), reporter.site_of(fetch()));
+}
+
+TEST_F(ReporterTest, AKernelsLineStandsAboveItsLaunch) {
+  Reporter reporter = start();
+  Finding finding = in_kernel(checksum(), {"scale", "", 3, "\tout[i] =\t 1;\r"});
+  finding.related[0].in_kernel = {"fill", "util.h", 7, "*p = 0;"};
+  reporter.report(finding);
+
+  EXPECT_THAT(printed(), testing::ContainsRegex("400\n    #0 scale +<kernel source>:3\n"
+                                                "        3 \\| out\\[i] = 1;\n"
+                                                "    #1 [^\n]*checksum .*"
+                                                "    #0 fill +util.h:7\n"
+                                                "        7 \\| \\*p = 0;\n"));
+  const Json stack = records("finding").at(0)["stack"];
+  EXPECT_EQ(stack[0], (Json{{"function", "scale"},
+                            {"file", "<kernel source>"},
+                            {"line", 3},
+                            {"language", "opencl"},
+                            {"text", "out[i] = 1;"}}));
+  EXPECT_EQ(stack[1]["site"], true);
+  EXPECT_EQ(stack[1]["place"], true);
+}
+
+TEST_F(ReporterTest, EachLineOfAKernelIsAFindingAndItsNumberIsNotInTheFingerprint) {
+  Reporter reporter = start();
+  const StackId launch = checksum();
+  for (const KernelLine& line : std::vector<KernelLine>{{"scale", "", 3, "a[i] = 1;"},
+                                                        {"scale", "", 3, "a[i] = 1;"},
+                                                        {"scale", "", 9, "  a[i] = 1;"},
+                                                        {"scale", "", 3, "b[i] = 1;"},
+                                                        {"shift", "", 3, "a[i] = 1;"}})
+    reporter.report(in_kernel(launch, line));
+  reporter.report(finding_at(launch));
+
+  const std::vector<Json> found = records("finding");
+  ASSERT_EQ(found.size(), 5);
+  EXPECT_EQ(found[0]["fingerprint"], found[1]["fingerprint"]);
+  for (const int other : {2, 3, 4}) EXPECT_NE(found[0]["fingerprint"], found[other]["fingerprint"]);
+
+  const auto fingerprint = [&](int index) {
+    return std::stoull(found[index]["fingerprint"].get<std::string>(), nullptr, 16);
+  };
+  std::string sites = "use-after-unmap";
+  for (const Json& side : {found[4], found[4]["related"][0]})
+    sites += '\n' + side["stack"][0]["function"].get<std::string>() + "\nreporter_test.cpp";
+  EXPECT_EQ(fingerprint(4), hash_bytes(sites));
+  EXPECT_EQ(fingerprint(0), hash_bytes(sites + "\nscale\na[i] = 1;\n\n"));
+}
+
+TEST_F(ReporterTest, AKernelsTextIsCutAndStaysText) {
+  Reporter reporter = start();
+  std::string text = "\x1b[2J\nclsan: \xff";
+  while (text.size() < 100'000) text += "\xe2\x82\xac";
+  reporter.report(in_kernel(0, {"scale", "a\nb.h", 1, text}));
+  EXPECT_THAT(printed(), HasSubstr("a\\x0ab.h:1\n        1 | \\x1b[2J\\x0aclsan: \xef\xbf\xbd\xe2\x82\xac"));
+  EXPECT_THAT(printed(), HasSubstr("\xe2\x82\xac...\n"));
+  EXPECT_LT(records("finding").at(0)["stack"][0]["text"].get<std::string>().size(), 210);
+}
+
+TEST_F(ReporterTest, ASuppressionMatchesAKernelsFunction) {
+  write("known", "use-after-unmap:function:vendor_*\n");
+  Reporter reporter = start("suppressions=known");
+  const StackId launch = checksum();
+  EXPECT_FALSE(reporter.report(in_kernel(launch, {"vendor_fft", "", 3, "a[i] = 1;"})));
+  EXPECT_TRUE(reporter.report(in_kernel(launch, {"scale", "", 3, "a[i] = 1;"})));
+}
+
+TEST_F(ReporterTest, TheSummarySaysHowManyLaunchesWereChecked) {
+  start().write_summary({.commands = 20});
+  EXPECT_THAT(printed(), Not(HasSubstr("launch")));
+  start().write_summary(
+      {.commands = 20, .launches = 14, .checked_launches = 12, .unwatched = {{"kernel \x1b[2J", 2, ""}}});
+  EXPECT_THAT(printed(), HasSubstr("  checked 12 of 14 kernel launches\n  unwatched (2): kernel \\x1b[2J\n"));
 }
 
 TEST_F(ReporterTest, RepeatsTakeNoMemory) {

@@ -25,8 +25,9 @@ def _parse(words: list[str]) -> SimpleNamespace:
     # head_start.cpp has read these words already, and loading argparse would delay the end of a short program.
     if "started" in sys._xoptions:
         unset = dict.fromkeys(("log_dir", "require_device", "fail_on", "baseline", "pytest"))
-        switches = {name: words[1] == f"--{name.replace('_', '-')}" for name in ("allow_no_opencl", "require_commands")}
-        command = words[words.index("--") :]
+        given, command = words[: words.index("--")], words[words.index("--") :]
+        names = ("kernels", "allow_no_opencl", "require_commands")
+        switches = {name: f"--{name.replace('_', '-')}" in given for name in names}
         return SimpleNamespace(subcommand="run", command=command, suppressions=[], wrapper=[], **switches, **unset)
     from clsan import flags
 

@@ -13,6 +13,9 @@ class Coverage:
         self.complete = 0
         self.calls = 0
         self.enqueued = 0
+        self.kernels_requested = False  # by any process, even one without a summary
+        self.launches = 0
+        self.checked_launches = 0
         self.run_ids: set[str] = set()
         self.loaders: set[str] = set()
         self.devices: set[str] = set()
@@ -50,6 +53,7 @@ class Coverage:
         self.processes += 1
         self.commands[command] += 1
         self.incomplete[command] += 1
+        self.kernels_requested |= bool(records.child(record, "options").get("kernels"))
         if run_id := records.text(record, "run"):
             self.run_ids.add(run_id)
         else:
@@ -64,6 +68,8 @@ class Coverage:
             del self.incomplete[command]
         self.calls += records.number(record, "calls")
         self.enqueued += records.number(record, "commands")
+        self.launches += records.number(record, "launches")
+        self.checked_launches += records.number(record, "checked_launches")
         # Release 0.1.0 counted none, so a context has to stand for them.
         self._enqueued_uncounted |= "commands" not in record and bool(records.texts(record, "devices"))
         self.devices.update(records.texts(record, "devices"))

@@ -36,6 +36,11 @@ def loadable_library(link_folder: str) -> str:
     return link
 
 
+def kernel_helper_problem() -> str:
+    """What the checking of kernels lacks and how to get it; empty if nothing."""
+    return native.ask("helper_problem", layout.LIBRARY)[0]
+
+
 def loading_variables(library: str) -> dict[str, str]:
     """The variables that load `library`, with the user's own entries kept."""
     return dict(native.pairs(native.ask("loading", library)))

@@ -23,9 +23,14 @@ class Frame(NamedTuple):
     build_id: str = ""
     offset: int = 0
     language: str = ""
+    text: str = ""  # of a kernel's line
     site: bool = False
     place: bool = False
     runner: bool = False  # it belongs to the test runner
+
+    @property
+    def in_kernel(self) -> bool:
+        return self.language == "opencl"
 
     @property
     def position(self) -> Position:
@@ -47,12 +52,17 @@ class Side(NamedTuple):
     stack: tuple[Frame, ...]
 
     @property
+    def kernel(self) -> Frame | None:
+        """The line of OpenCL C, if the rest of the stack is that of its launch."""
+        return self.stack[0] if self.stack and self.stack[0].in_kernel else None
+
+    @property
     def site(self) -> Frame:
-        """The first frame in the user's code; an empty frame if there is no stack."""
+        """The first frame in the user's code on the host; an empty frame if there is no stack."""
         for frame in self.stack:
             if frame.site:
                 return frame
-        return self.stack[0] if self.stack else Frame()
+        return next((frame for frame in self.stack if not frame.in_kernel), Frame())
 
     @property
     def place(self) -> Frame:
@@ -103,7 +113,8 @@ class Finding(NamedTuple):
     @property
     def sites_identity(self) -> tuple[str, str, tuple[Position, ...]]:
         """Unlike the fingerprint, it tells lines apart."""
-        return self.rule, self.fingerprint, tuple(side.site.position for side in self.sides[:2])
+        frames = [side.site for side in self.sides[:2]] + [side.kernel for side in self.sides[:2] if side.kernel]
+        return self.rule, self.fingerprint, tuple(frame.position for frame in frames)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -158,6 +169,7 @@ def _read_frame(*values: object) -> Frame:
         build_id=records.text(record, "build_id"),
         offset=records.number(record, "offset"),
         language=records.text(record, "language"),
+        text=records.text(record, "text"),
         site=bool(record["site"]),
         place=bool(record["place"]),
         runner=bool(record["runner"]),

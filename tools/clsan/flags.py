@@ -9,8 +9,8 @@ from clsan.errors import UserError
 _FAIL_LEVELS = ("error", "warning", "never")
 _EXIT_STATUSES = """\
 exit status: the program's own if that is not 0 (128 + n for signal n); else 66 for findings at or above --fail-on;
-else 67 if no OpenCL call, or not the required device or command, was seen. 2 is bad usage, unreadable input or a log
-that cannot be kept."""
+else 67 if no OpenCL call, or not the required device or command, was seen. 2 is bad usage, unreadable input, a log
+that cannot be kept, or --kernels without its helper."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -36,6 +36,7 @@ def parser() -> argparse.ArgumentParser:
     run = add("run", "check a program and all its children")
     run.usage = "clsan run [OPTIONS] -- PROGRAM [ARGS...]"
     run.epilog = _EXIT_STATUSES
+    run.add_argument("--kernels", action="store_true", help="also check what kernels really load and store")
     run.add_argument("--log-dir", metavar="DIR", help="keep the logs here, for clsan report")
     run.add_argument("--allow-no-opencl", action="store_true", help="pass even if no OpenCL call is seen")
     run.add_argument("--require-device", metavar="TEXT", help="fail unless a device with TEXT in its name is used")

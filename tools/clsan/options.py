@@ -14,6 +14,7 @@ class Options(NamedTuple):
     fail_on: str
     exitcode: int
     quiet: bool
+    kernels: bool
     suppressions: list[str]
     wrappers: list[str]
 
@@ -29,6 +30,7 @@ def read(text: str, settings: Iterable[tuple[str, str]] = ()) -> Options:
         fail_on=single["fail_on"],
         exitcode=int(single["exitcode"]),
         quiet=single["quiet"] == "1",
+        kernels=single["kernels"] == "1",
         suppressions=[value for name, value in values if name == "suppressions"],
         wrappers=[value for name, value in values if name == "wrapper"],
     )
@@ -40,4 +42,5 @@ def from_environment(settings: Iterable[tuple[str, str]] = ()) -> Options:
 
 def of_flags(arguments: SimpleNamespace) -> list[tuple[str, str]]:
     settings = [(name, value) for name in ("log_dir", "fail_on") if (value := getattr(arguments, name, None))]
+    settings += [("kernels", "1")] if getattr(arguments, "kernels", False) else []
     return settings + [(name, value) for name in ("suppressions", "wrapper") for value in getattr(arguments, name)]

@@ -7,7 +7,7 @@ method of Bugs, it makes that mistake.
 import ctypes
 import json
 import sys
-from ctypes import byref, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_size_t, c_uint, c_uint64, c_void_p
 
 _PLATFORM_NAME, _DEVICE_NAME = 0x0902, 0x102B
 _ALL_DEVICES, _READ_WRITE, _MAP_FOR_WRITING = c_uint64(0xFFFFFFFF), c_uint64(1), c_uint64(2)
@@ -15,6 +15,7 @@ _USE_HOST_PTR = c_uint64(8)
 _LARGE, _SMALL = 1 << 18, 64
 _NO_EVENTS = (0, None, None)
 _MAX_HANDLES = 64
+_KERNEL = b"kernel void overrun(global int* out) { out[get_global_id(0) + 1] = 1; }"
 
 
 class OpenCL:
@@ -31,6 +32,10 @@ class OpenCL:
         name = ctypes.create_string_buffer(1024)
         self.api[function](handle, query, c_size_t(len(name)), name, None)
         return name.value.decode(errors="replace")
+
+    def call(self, function: str, *arguments: object) -> None:
+        if status := self.api[function](*arguments):
+            sys.exit(f"{function} failed with error {status}")
 
     def create(self, function: str, *arguments: object) -> c_void_p:
         call = self.api[function]
@@ -96,6 +101,16 @@ class Bugs:
 
     def early_free(self) -> None:
         self._libc.free(self._transfer("clEnqueueWriteBuffer", 1 << 12))
+
+    def kernel_overrun(self) -> None:
+        # An odd size, so that the store hits only the driver's padding if nothing stops it.
+        items = 15
+        buffer = self._cl.create("clCreateBuffer", self._context, _READ_WRITE, c_size_t(4 * items), None)
+        program = self._cl.create("clCreateProgramWithSource", self._context, 1, byref(c_char_p(_KERNEL)), None)
+        self._cl.call("clBuildProgram", program, 0, None, None, None, None)
+        kernel = self._cl.create("clCreateKernel", program, b"overrun")
+        self._cl.call("clSetKernelArg", kernel, 0, c_size_t(ctypes.sizeof(buffer)), byref(buffer))
+        self._cl.call("clEnqueueNDRangeKernel", self._queue, kernel, 1, None, byref(c_size_t(items)), None, *_NO_EVENTS)
 
     def finish(self) -> None:
         self._cl.api.clFinish(self._queue)

@@ -45,18 +45,29 @@ class Sources:
         path = self.path(recorded)
         return not path.startswith(("/", "../")) and os.path.isfile(os.path.join(self.root, path))
 
+    def file(self, frame: Frame) -> str:
+        # In a kernel, a relative name may be that of an embedded header, which is no file.
+        is_path = os.path.isabs(frame.file) if frame.in_kernel else bool(frame.file)
+        return self.path(frame.file) if is_path else frame.file
+
     def location(self, frame: Frame) -> str:
         if frame.file:
-            return self.path(frame.file) + (f":{frame.line}" if frame.line else "")
+            return self.file(frame) + (f":{frame.line}" if frame.line else "")
         return f"{os.path.basename(frame.module)}+{frame.offset:#x}" if frame.module else "unknown place"
 
     def excerpt(self, frame: Frame, context: int) -> list[SourceLine]:
         """The frame's line and `context` more on each side; nothing if the source is not here."""
+        if frame.in_kernel:  # a file of that name need not be what the driver compiled
+            return [_source_line(frame.line, frame.text)] if frame.text else []
         lines = _read_lines(os.path.join(self.root, self.path(frame.file))) if frame.file else []
         if not 1 <= frame.line <= len(lines):
             return []
         numbers = range(max(frame.line - context, 1), min(frame.line + context, len(lines)) + 1)
-        return [SourceLine(n, lines[n - 1][:_MAX_LINE_CHARACTERS].rstrip().expandtabs(4)) for n in numbers]
+        return [_source_line(number, lines[number - 1]) for number in numbers]
+
+
+def _source_line(number: int, text: str) -> SourceLine:
+    return SourceLine(number, text[:_MAX_LINE_CHARACTERS].rstrip().expandtabs(4))
 
 
 def _working_folder() -> str:

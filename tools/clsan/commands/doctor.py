@@ -46,6 +46,13 @@ _OTHER_BUGS = (
     Bug("early_small_store", "write-source-modified", "checksums catch a store to a pending write", (_NO_WATCHPOINTS,)),
     Bug("early_free", "host-memory-freed", "heap hooks catch an early free"),
 )
+_KERNEL_BUG = Bug(
+    "kernel_overrun",
+    "kernel-out-of-bounds",
+    "a kernel's store past its buffer is caught, with --kernels",
+    (("kernels", "1"),),
+)
+_KERNEL_CHECKS = "kernel checks"  # among a summary's ways of watching
 
 
 class Trial(NamedTuple):
@@ -86,6 +93,9 @@ def _examine(device_number: int, library: str, given: options.Options) -> bool:
     for bug in _OTHER_BUGS:
         trial = _try(bug, device_number, variables, given)
         _verdict(trial.caught, bug.claim, trial.failure)
+    problem = environment.kernel_helper_problem()
+    trial = Trial(False, False, problem) if problem else _try(_KERNEL_BUG, device_number, variables, given)
+    _verdict(trial.caught, _KERNEL_BUG.claim, trial.failure)
     return first.caught
 
 
@@ -93,6 +103,8 @@ def _try(bug: Bug, device_number: int, variables: dict[str, str], given: options
     with tempfile.TemporaryDirectory(prefix="clsan-") as log_dir:
         # The user's options count, so that the answer is about their set-up.
         settings = [("log_dir", log_dir), ("quiet", "1"), ("halt_on_error", "0"), *bug.settings]
+        # A cached kernel would hide a helper that no longer works.
+        settings.append(("kernel_cache", os.path.join(log_dir, "kernels")))
         variables = variables | {"CLSAN_OPTIONS": options.read(given.text, settings).text, "CLSAN_RUN_ID": "doctor"}
         failure = ""
         try:
@@ -109,7 +121,10 @@ def _try(bug: Bug, device_number: int, variables: dict[str, str], given: options
 def _why_missed(coverage: Coverage, bug: Bug) -> str:
     if not coverage.processes:
         return "no call reached the library"
-    reasons = [why for name, why in coverage.not_watching.items() if (name, "0") not in bug.settings]
+    needed = {
+        name: why for name, why in coverage.not_watching.items() if (name == _KERNEL_CHECKS) == (bug is _KERNEL_BUG)
+    }
+    reasons = [why for name, why in needed.items() if (name, "0") not in bug.settings]
     reasons = reasons or ["; ".join(filter(None, gap)) for gap in coverage.unwatched]
     return "; ".join(dict.fromkeys(filter(None, reasons))) or "it went unnoticed; see CLSAN_OPTIONS"
 

@@ -61,6 +61,8 @@ def main(arguments: SimpleNamespace) -> int:
 def _prepare(
     arguments: SimpleNamespace, given: options.Options, policy: Policy, cleanup: contextlib.ExitStack
 ) -> Launch:
+    if given.kernels and (problem := environment.kernel_helper_problem()):
+        raise UserError(f"cannot check kernels: {problem}")
     token = os.urandom(8).hex()
     if given.log_dir:
         _make_writable_folder(given.log_dir, token)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from clsan import native
 from clsan.coverage import Coverage
-from clsan.findings import Finding, Frame
+from clsan.findings import Finding, Frame, Side
 from clsan.merge import Entry
 from clsan.report import Report
 from clsan.sources import Sources
@@ -13,6 +13,7 @@ from clsan.wording import counted
 
 _MAX_LISTED = 20
 _MAX_COMMAND_CHARACTERS = 200
+_TRY_KERNELS = "a kernel that runs past its buffer can cause a crash anywhere; try clsan run --kernels"
 
 
 def render(report: Report, sources: Sources, style: Style) -> str:
@@ -22,7 +23,9 @@ def render(report: Report, sources: Sources, style: Style) -> str:
         *_cut_short([fixed_line(finding, sources, style) for finding in report.fixed]),
         *_cut_short([f"  {style(line)}" for line in unused_suppressions(report, sources)]),
         *(f"  {style(line)}" for line in incidents(report, sources)),
-        *(f"  {style(line, 'faint')}" for line in [checked(report.coverage), *gaps(report.coverage)]),
+        *([f"  {_TRY_KERNELS}"] if report.crashes and not report.coverage.kernels_requested else []),
+        *(f"  {style(line, 'faint')}" for line in [checked(report.coverage), *launches(report.coverage)]),
+        *_cut_short([f"  {style(line, 'faint')}" for line in gaps(report.coverage)]),
     ]
     return "\n".join(lines) + "\n"
 
@@ -44,12 +47,18 @@ def fixed_line(finding: Finding, sources: Sources, style: Style) -> str:
     return f"  {style('fixed:', 'good')} {style(rule_and_place(finding, sources))}"
 
 
-def rule_and_place(finding: Finding, sources: Sources) -> str:
-    def where(frame: Frame) -> str:
-        return sources.location(frame) + (f" in {frame.function}" if frame.function else "")
+def where(frame: Frame, sources: Sources) -> str:
+    return sources.location(frame) + (f" in {frame.function}" if frame.function else "")
 
-    through = f", through {where(finding.site)}" if finding.place != finding.site else ""
-    return f"{finding.rule} at {where(finding.place)}{through}"
+
+def from_kernel(side: Side, sources: Sources) -> str:
+    """What follows the side's place, to tell the lines of one launch apart."""
+    return f", from {where(side.kernel, sources)}" if side.kernel else ""
+
+
+def rule_and_place(finding: Finding, sources: Sources) -> str:
+    through = f", through {where(finding.site, sources)}" if finding.place != finding.site else ""
+    return f"{finding.rule} at {where(finding.place, sources)}{through}{from_kernel(finding.sides[0], sources)}"
 
 
 def unused_suppressions(report: Report, sources: Sources) -> Iterator[str]:
@@ -73,6 +82,11 @@ def checked(coverage: Coverage) -> str:
     runs = f" of {coverage.runs:,} runs" if coverage.runs > 1 else ""
     devices = ", ".join(sorted(coverage.devices)) or "no device"
     return f"checked {calls} in {counted(coverage.processes, 'process')}{runs} on {devices}"
+
+
+def launches(coverage: Coverage) -> Iterator[str]:
+    if coverage.launches:
+        yield native.ask_json("describe_launches", launches=coverage.launches, checked=coverage.checked_launches)
 
 
 def gaps(coverage: Coverage) -> Iterator[str]:

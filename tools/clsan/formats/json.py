@@ -42,12 +42,14 @@ def dumps(document: Record) -> str:
 
 
 def checked(coverage: Coverage) -> Record:
+    launches = {"launches": coverage.launches, "checked_launches": coverage.checked_launches}
     return {
         "runs": coverage.runs,
         "processes": coverage.processes,
         "incomplete": coverage.incomplete.total(),
         "calls": coverage.calls,
         "commands": coverage.enqueued,
+        **(launches if coverage.launches else {}),
         "devices": sorted(coverage.devices),
         "loaders": sorted(coverage.loaders),
         "watching": sorted(coverage.watching),
@@ -95,7 +97,7 @@ def _sides(sides: tuple[Side, ...], sources: Sources) -> Record:
 
 
 def _frame(frame: Frame, sources: Sources) -> Record:
-    frame = frame._replace(file=frame.file and sources.path(frame.file), module=os.path.basename(frame.module))
+    frame = frame._replace(file=sources.file(frame), module=os.path.basename(frame.module))
     if frame.line:
         # These change with every build, and the line says more.
         frame = frame._replace(build_id="", offset=0)

@@ -41,7 +41,9 @@ def render(report: Report, sources: Sources) -> str:
 def _case(entry: Entry, report: Report, sources: Sources) -> Element:
     finding = entry.finding
     # CI systems keep one case of each name, and one line can conflict with several others.
-    against = "".join(f", against {sources.location(side.place)}" for side in finding.sides[1:2])
+    against = "".join(
+        f", against {sources.location(side.place)}{digest.from_kernel(side, sources)}" for side in finding.sides[1:2]
+    )
     name = digest.rule_and_place(finding, sources) + against
     case = Element("testcase", classname=printable(f"clsan.{finding.rule}"), name=printable(name))
     if finding.place.file:

@@ -83,6 +83,8 @@ def _result(entry: Entry, ordinal: int, sources: Sources) -> Record:
     finding = entry.finding
     related = dict(enumerate(filter(_located_frames, finding.sides[1:]), 1))
     sentences = [_escaped(finding.message or finding.rule)]
+    kernels = dict.fromkeys(side.kernel for side in finding.sides if side.kernel)
+    sentences += [f"Kernel code at {_escaped(_kernel_line(frame, sources))}" for frame in kernels]
     # Code scanning shows a related location only where the message links to it.
     sentences += [f"See: [{_escaped(side.role) or 'here'}]({number})" for number, side in related.items()]
     sentences += [f"Missing: {_escaped(finding.missing)}"] if finding.missing else []
@@ -111,7 +113,12 @@ def _result(entry: Entry, ordinal: int, sources: Sources) -> Record:
 
 
 def _located_frames(side: Side) -> list[Frame]:
-    return [frame for frame in side.stack_up_to_main if frame.file or frame.module]
+    return [frame for frame in side.stack_up_to_main if (frame.file or frame.module) and not frame.in_kernel]
+
+
+def _kernel_line(frame: Frame, sources: Sources) -> str:
+    """It goes into messages: a physical location needs a file that the reader can open."""
+    return digest.where(frame, sources) + "".join(f': "{line.text}"' for line in sources.excerpt(frame, context=0))
 
 
 def _program_of(entry: Entry) -> str:
@@ -130,6 +137,7 @@ def _code_flow(side: Side, sources: Sources) -> Record:
     innermost, *callers = frames[frames.index(side.site) if side.site in frames else 0 :]
     steps = [(frame, f"in {frame.function or 'a caller'}") for frame in reversed(callers) if not frame.runner]
     steps.append((innermost, side.role))
+    steps += [(innermost, _kernel_line(side.kernel, sources))] if side.kernel else []
     locations = [{"location": {**_location(frame, sources), "message": _message(text)}} for frame, text in steps]
     return {"message": _message(side.role), "threadFlows": [{"locations": locations}]}
 
@@ -141,7 +149,9 @@ def _stack(role: str, stack: tuple[Frame, ...], sources: Sources) -> Record:
 
 def _location(frame: Frame, sources: Sources) -> Record:
     location: Record = {}
-    if frame.file or frame.module:
+    if frame.in_kernel:
+        location["message"] = _message(_kernel_line(frame, sources))
+    elif frame.file or frame.module:
         # Code scanning wants a line even for a binary.
         region: Record = {"startLine": frame.line if frame.file and 0 < frame.line <= _LAST_LINE else 1}
         for line in sources.excerpt(frame, context=0):

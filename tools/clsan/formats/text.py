@@ -50,6 +50,7 @@ def closing_lines(report: Report, sources: Sources) -> Iterator[str]:
             yield f"suppressed {counted(use.hits, 'time')}: {sources.path(use.file)}:{use.line}: {use.pattern}"
     yield from digest.unused_suppressions(report, sources)
     yield digest.checked(report.coverage)
+    yield from digest.launches(report.coverage)
     if report.coverage.watching:
         yield f"watching: {', '.join(sorted(report.coverage.watching))}"
     yield from digest.gaps(report.coverage)
@@ -63,8 +64,10 @@ def _incident(kind: str, incident: Incident, sources: Sources, style: Style) -> 
 
 def _sides(sides: tuple[Side, ...], sources: Sources) -> list[Record]:
     def shown(frame: Frame, side: Side) -> Record:
-        excerpt = sources.excerpt(frame, context=0) if frame is side.site or frame is side.place else []
-        path = sources.path(frame.file).encode(errors="replace").decode() if frame.file else ""
-        return frame.as_record() | {"file": path, "source": "".join(line.text.strip() for line in excerpt)}
+        excerpt = (
+            sources.excerpt(frame, context=0) if frame.in_kernel or frame is side.site or frame is side.place else []
+        )
+        path = sources.file(frame).encode(errors="replace").decode()
+        return frame.as_record() | {"file": path, "text": "".join(line.text.strip() for line in excerpt)}
 
     return [{"role": side.role, "stack": [shown(frame, side) for frame in side.stack]} for side in sides]
