@@ -19,6 +19,7 @@ add_library(clsan_layer OBJECT
   command/holds.cpp
   command/request.cpp
   driver/call.cpp
+  driver/owned.cpp
   driver/private_event.cpp
   entry/entry.cpp
   entry/loader_layer.cpp
@@ -27,6 +28,20 @@ add_library(clsan_layer OBJECT
   extensions/command_buffers.cpp
   extensions/lookup.cpp
   extensions/semaphores.cpp
+  kernels/arguments.cpp
+  kernels/build.cpp
+  kernels/cache.cpp
+  kernels/device.cpp
+  kernels/faults.cpp
+  kernels/helper.cpp
+  kernels/launch.cpp
+  kernels/launches.cpp
+  kernels/preprocessing.cpp
+  kernels/program_builds.cpp
+  kernels/shadow.cpp
+  kernels/shadow_bytes.cpp
+  kernels/traces.cpp
+  kernels/twin.cpp
   libc/allocation_sites.cpp
   libc/heap.cpp
   libc/host_events.cpp
@@ -46,7 +61,7 @@ add_library(clsan_layer OBJECT
   watching/transfers.cpp
   watching/views.cpp)
 target_include_directories(clsan_layer SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
-target_link_libraries(clsan_layer PUBLIC clsan_report clsan_rules clsan_watch)
+target_link_libraries(clsan_layer PUBLIC clsan_protocol clsan_report clsan_rules clsan_watch)
 
 add_library(clsan SHARED
   entry/exports.cpp

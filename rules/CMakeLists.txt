@@ -9,6 +9,7 @@ add_library(clsan_rules STATIC
   host_ptr_contents.cpp
   host_ptr_overlap.cpp
   in_place.cpp
+  kernel_faults.cpp
   lifetimes.cpp
   map_access.cpp
   map_state.cpp
@@ -17,5 +18,6 @@ add_library(clsan_rules STATIC
   speed.cpp
   svm.cpp
   synchronisation.cpp
+  unwritten.cpp
 )
 target_link_libraries(clsan_rules PUBLIC clsan_model fmt::fmt-header-only)

@@ -38,7 +38,9 @@ void check_host_ptr_overlap(const Command& command, const Model& model, Findings
 
 // command_race.cpp
 void check_command_race(const Command& command, const Model& model, Findings& out);
-void check_uninitialized_read(const Command& command, const Model& model, Findings& out);
+
+// unwritten.cpp
+void check_unwritten(const Command& command, const Model& model, Findings& out);
 
 // svm.cpp
 void check_svm_still_there(const Command& command, const Model& model, Findings& out);

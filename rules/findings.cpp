@@ -19,7 +19,8 @@ std::string route_of(const Access& access) {
   const auto& [kernel, index, name, why_written] = *access.argument;
   std::string route = index ? fmt::format("argument {}", *index) : "declared with clSetKernelExecInfo";
   if (!name.empty()) route += fmt::format(" '{}'", name);
-  if (why_written && likely(access.writes)) route += fmt::format(", {}", why_written);
+  if (why_written && likely(access.writes) && !(access.observed && access.exact))
+    route += fmt::format(", {}", why_written);
   return fmt::format(" (kernel '{}', {})", kernel, route);
 }
 
@@ -56,10 +57,12 @@ std::string map_flags(std::uint64_t flags) { return names_of(flags, kMapFlags); 
 Verdict::Verdict(const Rule& rule, const Origin& origin, std::string message)
     : rule_(&rule),
       finding_{rule.name, rule.severity, std::move(message), std::string(rule.hint),
-               side(origin.call ? origin.call : "host access", origin)} {}
+               side(origin.call ? origin.call : "host access", origin)},
+      involves_kernel_(origin.is_launch) {}
 
 Verdict& Verdict::related(std::string_view role, const Origin& origin) {
   finding_.related.push_back(side(fmt::format("{} {}", role, call_of(origin)), origin));
+  involves_kernel_ |= origin.is_launch;
   return *this;
 }
 
@@ -111,6 +114,11 @@ Verdict& Verdict::at_once() {
 Verdict& Verdict::at_most(Severity severity) {
   finding_.severity = std::min(finding_.severity, severity);
   return *this;
+}
+
+Verdict& Verdict::certain_if(bool certain) {
+  uncertain_ = !certain;
+  return certain ? *this : at_most(Severity::warning);
 }
 
 Verdict& Verdict::unless_host_orders(const Command& a, const Command& b, std::function<bool()> excuse) {

@@ -38,7 +38,9 @@ class Verdict {
   Verdict& missing(std::string what);
   Verdict& missing_wait_for(const Command& command);
   Verdict& at_most(Severity severity);
-  Verdict& certain_if(bool certain) { return certain ? *this : at_most(Severity::warning); }
+  Verdict& certain_if(bool certain);
+  // It is a warning only because what a kernel touches is not known.
+  bool rests_on_guess() const { return uncertain_ && involves_kernel_; }
 
   // Reported before the driver has accepted the call, which it may not survive or return from.
   Verdict& at_once();
@@ -60,6 +62,8 @@ class Verdict {
   const Rule* rule_;
   report::Finding finding_;
   bool at_once_ = false;
+  bool uncertain_ = false;
+  bool involves_kernel_;
   std::shared_ptr<const Command> a_;
   std::shared_ptr<const Command> b_;
   std::function<bool()> excuse_;

@@ -20,6 +20,7 @@ constexpr std::size_t kSearchLimit = 256;
 bool is_coherent(const Storage& storage) { return storage.kind >= Storage::Kind::fine_svm; }
 
 void check_access(const Access& access, Findings& out) {
+  if (access.bytes.empty()) return;
   Command& command = *access.command;
   const Storage& storage = *access.object->storage;
   const auto excludes = [&](const MapPtr& map) {

@@ -16,7 +16,7 @@ constexpr auto kRequestChecks = in_turn<check_transfer_through_map, check_storag
 constexpr auto kCommandChecks =
     in_turn<check_in_place_transfer, check_transfer_overlaps_host_ptr, check_unmap_of_busy_map, check_command_on_mapped,
             check_command_race, check_host_range_race, check_host_ptr_overlap, check_writer_overtakes_callback,
-            check_host_ptr_contents, check_uninitialized_read, advise_on_speed>;
+            check_host_ptr_contents, check_unwritten, advise_on_speed>;
 
 constexpr auto kTouchChecks =
     in_turn<check_mapped_touch, check_transfer_touch, check_host_ptr_touch, check_svm_touch, check_polled_touch>;
@@ -45,6 +45,7 @@ constexpr std::string_view kNames[] = {
     "copied-source-changed",
     "command-race",
     "uninitialized-read",
+    "partly-unwritten-download",
     "released-object-use",
     "event-leak",
     "memory-leak",
@@ -54,6 +55,9 @@ constexpr std::string_view kNames[] = {
     "polled-not-waited",
     "svm-not-mapped",
     "svm-free-in-use",
+    "kernel-out-of-bounds",
+    "kernel-access-flags",
+    "svm-not-declared",
     "call-failed",
     "avoidable-copy",
     "partial-map-of-pinned-image",

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "model/image_layout.h"
+#include "rewrite/launch_layout.h"
 #include "rules/findings.h"
 
 namespace clsan::rules {
@@ -35,6 +36,17 @@ void check_flushed(const model::Nodes& awaited, const Model& model, const Origin
 
 // A command buffer's own commands, at its enqueue.
 void report_recorded_race(const Access& earlier, const Access& later, const Origin& enqueue, Findings& out);
+
+// What a twin has noticed.
+struct KernelFault {
+  rewrite::Fault what;
+  report::KernelLine line;
+  std::string kernel;
+  std::string target;  // "argument 0 'out'". Empty if the pointer came from nothing known.
+  model::ObjectPtr object;
+};
+void report_kernel_fault(const KernelFault& fault, const Origin& launch, Findings& out);
+Verdict& report_unwritten(const std::string& action, const Origin& origin, Findings& out);
 
 // What watching has noticed other than by a touch.
 void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bool frame_ended, Findings& out);

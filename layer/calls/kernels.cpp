@@ -6,6 +6,8 @@
 #include "layer/calls/system_svm.h"
 #include "layer/command/enqueue.h"
 #include "layer/driver/queries.h"
+#include "layer/kernels/launch.h"
+#include "layer/kernels/program_builds.h"
 #include "layer/libc/heap.h"
 #include "layer/libc/host_events.h"
 
@@ -14,20 +16,7 @@ namespace {
 
 using model::Certainty;
 using std::size_t;
-
-struct Argument {
-  model::ObjectPtr object;
-  const void* svm_pointer = nullptr;
-  bool leads_anywhere = false;
-};
-
-struct Kernel {
-  std::uint32_t references = 1;
-  std::shared_ptr<const Signature> signature;
-  std::vector<Argument> arguments;
-  std::vector<model::ObjectPtr> reachable_svm;
-  bool declares_system_memory = false;
-};
+using Argument = Kernel::Argument;
 
 // Under the checker's lock.
 std::unordered_map<cl_kernel, Kernel>& kernels() {
@@ -44,7 +33,9 @@ cl_kernel note_kernel(cl_kernel handle, cl_program program) {
   if (!handle) return nullptr;
   const auto signature = signature_of(handle, program);
   checker().transact([&](Findings&) {
-    kernels()[handle] = {1, signature, std::vector<Argument>(signature->parameters.size())};
+    kernels()[handle] = {.signature = signature,
+                         .arguments = std::vector<Argument>(signature->parameters.size()),
+                         .builds = builds_of(program)};
   });
   return handle;
 }
@@ -112,6 +103,19 @@ cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward for
   return result;
 }
 
+// Only what the driver has taken is sure to be readable.
+void keep_value(cl_kernel handle, cl_uint index, size_t size, const void* value) {
+  std::string bytes(static_cast<const char*>(value ? value : ""), value ? size : 0);
+  checker().transact([&](Findings&) {
+    Kernel* kernel = find_kernel(handle);
+    if (!kernel || index >= kernel->arguments.size()) return;
+    Argument& argument = kernel->arguments[index];
+    argument.way = value ? Argument::Way::value : Argument::Way::no_value;
+    argument.size = size;
+    argument.value = std::move(bytes);
+  });
+}
+
 cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* value) {
   if (value) const LibraryAccess access(this_call().name(), LibraryAccess::Kind::load, Range::of(value, size));
   const void* const maybe_object = value && size == sizeof(cl_mem) ? answer_in<void*>(value) : nullptr;
@@ -127,7 +131,10 @@ cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* va
     }
     return {nullptr, nullptr, leads_anywhere};
   };
-  return set_argument_with(handle, index, find, [&] { return driver().clSetKernelArg(handle, index, size, value); });
+  const cl_int result =
+      set_argument_with(handle, index, find, [&] { return driver().clSetKernelArg(handle, index, size, value); });
+  if (result == CL_SUCCESS && checker().options().kernels) keep_value(handle, index, size, value);
+  return result;
 }
 
 // Null for plain memory.
@@ -143,7 +150,7 @@ model::ObjectPtr svm_block_for(const void* pointer) {
 cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void* pointer) {
   const auto find = [&](const Parameter& parameter) -> Argument {
     const model::ObjectPtr block = svm_block_for(pointer);
-    return {block, pointer, pointer && (!block || parameter.may_carry_addresses)};
+    return {block, pointer, pointer && (!block || parameter.may_carry_addresses), Argument::Way::svm};
   };
   return set_argument_with(handle, index, find,
                            [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); });
@@ -151,15 +158,16 @@ cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void* pointer) {
 
 cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
   const cl_int result = driver().clSetKernelExecInfo(handle, name, size, value);
-  if (result != CL_SUCCESS || name != CL_KERNEL_EXEC_INFO_SVM_PTRS) return result;
-  const auto* const first = static_cast<const void* const*>(value);
-  const std::vector pointers(first, first + (first ? size / sizeof(void*) : 0));
+  if (result != CL_SUCCESS) return result;
+  const std::string bytes(static_cast<const char*>(value ? value : ""), value ? size : 0);
   checker().transact([&](Findings&) {
     Kernel* kernel = find_kernel(handle);
-    if (!kernel) return;
+    if (kernel && checker().options().kernels) kernel->exec_info[name] = bytes;
+    if (!kernel || name != CL_KERNEL_EXEC_INFO_SVM_PTRS) return;
     kernel->reachable_svm.clear();
     kernel->declares_system_memory = false;
-    for (const void* pointer : pointers) {
+    for (size_t at = 0; at + sizeof(void*) <= bytes.size(); at += sizeof(void*)) {
+      const auto* pointer = answer_in<const void*>(&bytes[at]);
       model::ObjectPtr block = svm_block_for(pointer);
       kernel->declares_system_memory |= pointer && !block;
       if (block) kernel->reachable_svm.push_back(std::move(block));
@@ -168,24 +176,37 @@ cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, co
   return result;
 }
 
+// With no work-items a launch is only a marker.
 template <class Forward>
-cl_int launch(cl_command_queue queue, cl_kernel kernel, Events events, Forward forward) {
+cl_int launch(cl_command_queue queue, cl_kernel handle, bool has_work_items, Events events, Forward forward) {
+  std::optional<Kernel> copy;
+  if (has_work_items && checker().options().kernels) {
+    checker().transact([&](Findings&) {
+      if (const Kernel* kernel = find_kernel(handle)) copy = *kernel;
+    });
+  }
+  if (copy) return launch_checked(queue, handle, *copy, events, forward);
   return Enqueue(queue, events, Enqueue::Kind::kernel)
-      .run([&](Request& request) { describe_launch(request, kernel); }, forward);
+      .run(
+          [&](Request& request) {
+            if (const Kernel* kernel = has_work_items ? find_kernel(handle) : nullptr)
+              describe_launch(request, *kernel);
+          },
+          [&](Events e) { return forward(handle, e); });
 }
 
-cl_int launch_range(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions, const size_t* offset,
+cl_int launch_range(cl_command_queue queue, cl_kernel handle, cl_uint dimensions, const size_t* offset,
                     const size_t* global, const size_t* local, cl_uint count, const cl_event* waits, cl_event* done) {
-  // With no work-items it is only a marker.
   const bool runs = global && dimensions <= 3 && std::find(global, global + dimensions, 0) == global + dimensions;
-  return launch(queue, runs ? kernel : nullptr, {count, waits, done}, [&](Events e) {
+  return launch(queue, handle, runs, {count, waits, done}, [&](cl_kernel kernel, Events e) {
     return driver().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, e.count, e.waits, e.done);
   });
 }
 
-cl_int launch_task(cl_command_queue queue, cl_kernel kernel, cl_uint count, const cl_event* waits, cl_event* done) {
-  return launch(queue, kernel, {count, waits, done},
-                [&](Events e) { return driver().clEnqueueTask(queue, kernel, e.count, e.waits, e.done); });
+cl_int launch_task(cl_command_queue queue, cl_kernel handle, cl_uint count, const cl_event* waits, cl_event* done) {
+  return launch(queue, handle, true, {count, waits, done}, [&](cl_kernel kernel, Events e) {
+    return driver().clEnqueueTask(queue, kernel, e.count, e.waits, e.done);
+  });
 }
 
 // A native kernel is the program's code at a command's place: what it follows is complete when it starts. The driver
@@ -236,6 +257,9 @@ cl_int launch_native(cl_command_queue queue, void (*function)(void*), void* argu
       [&](Events e) {
         return driver().clEnqueueNativeKernel(queue, run_native, block.data(), block.size(), object_count, objects,
                                               places ? moved_places.data() : nullptr, e.count, e.waits, e.done);
+      },
+      [&](Findings&) {
+        if (checker().options().kernels) checker().launches.may_wait_for_host(enqueue.command());
       });
   if (result != CL_SUCCESS) delete prefix.command;
   return result;
@@ -255,27 +279,35 @@ model::Access* describe_argument(Request& request, const model::ObjectPtr& objec
 
 }  // namespace
 
-void describe_launch(Request& request, cl_kernel handle) {
-  const Kernel* kernel = find_kernel(handle);
-  if (!kernel) return;
-  if (kernel->declares_system_memory) request.command.may_reach_any_memory();
+void describe_launch(Request& request, const Kernel& kernel) {
+  request.command.origin.is_launch = true;
+  if (kernel.declares_system_memory) request.command.may_reach_any_memory();
   request.command.accesses.reserve(
-      std::ranges::count_if(kernel->arguments, [](const Argument& argument) { return argument.object != nullptr; }));
-  for (size_t index = 0; index < kernel->arguments.size(); ++index) {
-    const Parameter& parameter = kernel->signature->parameters[index];
-    const auto& [object, svm_pointer, leads_anywhere] = kernel->arguments[index];
-    if (leads_anywhere) request.command.may_reach_any_memory();
+      std::ranges::count_if(kernel.arguments, [](const Argument& argument) { return argument.object != nullptr; }));
+  for (size_t index = 0; index < kernel.arguments.size(); ++index) {
+    const Parameter& parameter = kernel.signature->parameters[index];
+    const Argument& argument = kernel.arguments[index];
+    const model::ObjectPtr& object = argument.object;
+    if (argument.leads_anywhere) request.command.may_reach_any_memory();
     model::Access* access = object ? describe_argument(request, object, parameter.reads, parameter.writes) : nullptr;
     if (!access) continue;
-    access->argument = {kernel->signature, &parameter.description};
-    if (svm_pointer) access->aim = Range::of(svm_pointer, 1) - object->storage->host;
+    access->argument = {kernel.signature, &parameter.description};
+    if (argument.svm_pointer) access->aim = Range::of(argument.svm_pointer, 1) - object->storage->host;
   }
-  for (const model::ObjectPtr& block : kernel->reachable_svm) {
+  for (const model::ObjectPtr& block : kernel.reachable_svm) {
     model::Access* access = describe_argument(request, block, Certainty::unknown, Certainty::unknown);
     if (!access) continue;
-    access->argument = {kernel->signature, &kernel->signature->declared_svm};
+    access->argument = {kernel.signature, &kernel.signature->declared_svm};
     access->aim = Range{};
   }
+}
+
+void describe_recorded_launch(Request& request, cl_kernel handle) {
+  const Kernel* kernel = find_kernel(handle);
+  if (!kernel) return;
+  describe_launch(request, *kernel);
+  request.command.origin.is_launch = false;
+  if (checker().options().kernels) checker().launches.unchecked(kernel->name(), "it is recorded in a command buffer");
 }
 
 void intercept_kernels(cl_icd_dispatch& table) {

@@ -89,7 +89,7 @@ model::ObjectPtr add_to_model(cl_mem handle, const Wish& wish, const model::Orig
     object = model.add_object(handle, wish.noun, wish.size, wish.uses_host() ? wish.host_range().begin : 0, origin);
     object->image = wish.image;
     object->pinned = wish.flags & CL_MEM_ALLOC_HOST_PTR;
-    object->storage->initialized |= wish.host || !wish.plain;
+    if (wish.plain && !wish.uses_host()) object->storage->definedness.follow(wish.size, wish.host != nullptr);
   }
   object->flags = wish.flags;
   if (object->is_root) object->storage->flags = wish.flags;

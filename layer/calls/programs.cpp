@@ -9,6 +9,7 @@
 #include "layer/checker/checker.h"
 #include "layer/command/hangs.h"
 #include "layer/driver/queries.h"
+#include "layer/kernels/program_builds.h"
 #include "model/build_options.h"
 #include "model/kernel_source.h"
 
@@ -47,6 +48,7 @@ cl_program note_program(cl_program handle, cl_context context, std::shared_ptr<c
                         bool option_added = false) {
   if (!handle) return nullptr;
   checker().transact([&](Findings&) {
+    forget_builds(handle);
     programs().add(
         handle, std::make_shared<Program>(Program{1, checker().traits_of(context), std::move(source), option_added}));
   });
@@ -68,6 +70,20 @@ cl_program create_without_source(cl_context context, Rest... rest) {
   return note_program((driver().*function)(context, rest...), context, nullptr);
 }
 
+cl_program create_with_binary(cl_context context, cl_uint count, const cl_device_id* devices, const std::size_t* sizes,
+                              const unsigned char** binaries, cl_int* statuses, cl_int* status) {
+  cl_program made = create_without_source<&cl_icd_dispatch::clCreateProgramWithBinary>(context, count, devices, sizes,
+                                                                                       binaries, statuses, status);
+  if (made) note_binaries(made, {devices, count}, sizes, binaries);
+  return made;
+}
+
+cl_int get_info(cl_program program, cl_program_info name, std::size_t size, void* value, std::size_t* size_ret) {
+  const cl_int result = driver().clGetProgramInfo(program, name, size, value, size_ret);
+  if (result == CL_SUCCESS && name == CL_PROGRAM_BINARIES && value) remember_binaries(program, value, size);
+  return result;
+}
+
 cl_int retain(cl_program handle) {
   checker().transact([&](Findings&) {
     if (const auto program = programs().find(handle)) ++program->references;
@@ -81,6 +97,7 @@ cl_int release(cl_program handle) {
     if (!program || program->references == 0 || --program->references > 0) return;
     program->source = nullptr;
     program->signatures.clear();
+    forget_builds(handle);
     programs().retire(handle, program);
   });
   return driver().clReleaseProgram(handle);
@@ -122,7 +139,7 @@ std::string with_argument_info(const char* options) {
 std::optional<std::string> note_build(cl_program handle, const char* options) {
   const Program known = state_of(handle);
   const bool add = lacks_argument_info(known.traits, options) && (known.source || known.traits.is_pocl);
-  std::string definitions = model::macros_defined_by(options ? options : "");
+  std::string definitions = model::BuildOptions(options ? options : "").definitions;
   checker().transact([&](Findings&) {
     const auto program = programs().find(handle);
     if (!program) return;
@@ -133,20 +150,31 @@ std::optional<std::string> note_build(cl_program handle, const char* options) {
   return add ? std::optional(with_argument_info(options)) : std::nullopt;
 }
 
+std::span<const cl_device_id> devices_in(cl_uint count, const cl_device_id* devices) {
+  return {devices, devices ? count : 0};
+}
+
 cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options, Notify notify,
              void* data) {
   if (!notify) check_may_block();
   const auto extended = note_build(program, options);
-  return driver().clBuildProgram(program, count, devices, extended ? extended->c_str() : options,
-                                 Callback::function(notify), Callback::argument(notify, data));
+  const Compilation compilation(program, state_of(program).source, devices_in(count, devices), options, {});
+  return compilation.ended(driver().clBuildProgram(program, count, devices, extended ? extended->c_str() : options,
+                                                   Callback::function(notify), Callback::argument(notify, data)));
 }
 
 cl_int compile(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
                cl_uint header_count, const cl_program* headers, const char** names, Notify notify, void* data) {
   if (!notify) check_may_block();
   const auto extended = note_build(program, options);
-  return driver().clCompileProgram(program, count, devices, extended ? extended->c_str() : options, header_count,
-                                   headers, names, Callback::function(notify), Callback::argument(notify, data));
+  Headers texts;
+  for (cl_uint index = 0; checker().options().kernels && headers && names && index < header_count; ++index) {
+    if (const auto text = state_of(headers[index]).source; text && names[index]) texts.emplace(names[index], *text);
+  }
+  const Compilation compilation(program, state_of(program).source, devices_in(count, devices), options, texts);
+  return compilation.ended(driver().clCompileProgram(program, count, devices, extended ? extended->c_str() : options,
+                                                     header_count, headers, names, Callback::function(notify),
+                                                     Callback::argument(notify, data)));
 }
 
 cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, const char* options,
@@ -166,7 +194,8 @@ cl_program link(cl_context context, cl_uint count, const cl_device_id* devices, 
     if (input.source) source->append(input.definitions).append(*input.source).append("\n");
     option_added |= input.option_added && !traits.is_pocl;
   }
-  return note_program(made, context, source, option_added);
+  if (note_program(made, context, source, option_added)) note_link(made, {inputs, input_count}, options);
+  return made;
 }
 
 cl_int get_build_info(cl_program program, cl_device_id device, cl_program_build_info name, std::size_t size,
@@ -261,7 +290,7 @@ std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handl
 void intercept_programs(cl_icd_dispatch& table) {
   using Table = cl_icd_dispatch;
   table.clCreateProgramWithSource = create_with_source;
-  table.clCreateProgramWithBinary = create_without_source<&Table::clCreateProgramWithBinary>;
+  table.clCreateProgramWithBinary = create_with_binary;
   table.clCreateProgramWithBuiltInKernels = create_without_source<&Table::clCreateProgramWithBuiltInKernels>;
   table.clCreateProgramWithIL = create_without_source<&Table::clCreateProgramWithIL>;
   table.clRetainProgram = retain;
@@ -270,6 +299,7 @@ void intercept_programs(cl_icd_dispatch& table) {
   table.clBuildProgram = build;
   table.clCompileProgram = compile;
   table.clLinkProgram = link;
+  table.clGetProgramInfo = get_info;
   table.clGetProgramBuildInfo = get_build_info;
 }
 

@@ -55,6 +55,8 @@ bool Checker::publish(Findings& found) {
     without_exceptions([&] {
       if (const report::StackId site = allocation_site(verdict.host_block()))
         finding.related.push_back({std::string(report::kAllocationRole), site});
+      if (verdict.rests_on_guess() && !options().kernels)
+        finding.hint += " What the kernel touches is a guess: --kernels settles it.";
       reported = reporter.report(finding);
     });
     if (!reported) continue;
@@ -81,6 +83,7 @@ void Checker::write_summary() {
       summary.commands = commands;
       summary.unmodelled.assign(unmodelled.begin(), unmodelled.end());
       watcher.summarise(summary);
+      launches.summarise(summary);
     }
     reporter.write_summary(summary);
   });
@@ -138,6 +141,7 @@ Traits Checker::traits_of(const void* context) const {
 
 void Checker::start_afresh_after_fork() {
   calls_ = commands = 0;
+  launches = {};
   model.complete_picture = false;
   held_.clear();
   watcher.after_fork_in_child();

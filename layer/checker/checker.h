@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "layer/driver/call.h"
+#include "layer/kernels/launches.h"
 #include "layer/watching/watcher.h"
 #include "report/reporter.h"
 #include "rules/rules.h"
@@ -79,6 +80,7 @@ class Checker {
   Watcher watcher;
   std::unordered_map<const void*, Traits> contexts;
   std::uint64_t commands = 0;
+  Launches launches;
   std::set<std::string> unmodelled;
   std::atomic<unsigned> threads = 0;    // that have called OpenCL
   std::atomic<unsigned> callbacks = 0;  // of events, that are still to run

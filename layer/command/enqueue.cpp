@@ -78,6 +78,8 @@ void Enqueue::forwarded(cl_int status) {
     if (events_.done) driver().clRetainEvent(event_);
     private_event_ = std::make_shared<PrivateEvent>(event_, traits_.is_pocl);
   }
+  // The launch of a twin is awaited, and may follow this command from another queue.
+  if (!command_->blocking && checker().options().kernels) driver().clFlush(queue_);
   if (!command_->blocking) return;
 
   if (const PrivateEventPtr own = std::exchange(private_event_, nullptr); own && own->status() > CL_COMPLETE) {

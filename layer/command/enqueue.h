@@ -53,6 +53,9 @@ class Enqueue {
   const model::CommandPtr& command() const { return command_; }
   const Traits& traits() const { return traits_; }
 
+  // Before `forward` waits for the command.
+  void let_run() { hold_ = nullptr; }
+
   // An edge that no event shows. Call it from `describe`.
   void also_after(model::NodePtr node) { waits_.push_back(std::move(node)); }
 

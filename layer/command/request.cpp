@@ -49,7 +49,7 @@ void Request::add(const model::ObjectPtr& object, const Footprint& bytes, Use us
 }
 
 void Request::use_opaque(const model::MemObject& object) {
-  object.storage->initialized = true;
+  object.storage->definedness.stop_following();
   if (!object.undescribed.empty()) command.undescribed.push_back(object.undescribed);
 }
 

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "layer/driver/call.h"
+#include "layer/driver/owned.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer {
@@ -31,6 +32,7 @@ template <class Result, class Intercept, class... Args>
 Result run_call(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
   try {
     note_call(driver);
+    const ReleaseDropped at_end;
     return intercept(args...);
   } catch (const std::bad_alloc&) {
     return fail_with<Result>(CL_OUT_OF_HOST_MEMORY, args...);

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "layer/checker/checker.h"
+#include "layer/kernels/launch.h"
 #include "layer/libc/next.h"
 #include "layer/watching/faults.h"
 #include "watch/threads.h"
@@ -92,6 +93,7 @@ __attribute__((destructor)) void at_unload() {
 
 int finish_process(int status, bool orderly) {
   if (!the_checker || getpid() != owner || this_thread.busy || ended.exchange(true)) return status;
+  if (!forked) await_late_reports();
   // What a child inherited, or a process dropped by leaving at once, is no leak.
   if (orderly && !forked) {
     rules::Sites sites;

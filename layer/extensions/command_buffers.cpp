@@ -120,7 +120,7 @@ auto describe_barrier() {
 }
 
 auto describe_kernel(cl_kernel kernel, cl_uint, const size_t*, const size_t*, const size_t*) {
-  return [=](Request& request) { describe_launch(request, kernel); };
+  return [=](Request& request) { describe_recorded_launch(request, kernel); };
 }
 
 auto describe_svm_fill(void* pointer, const void*, size_t, size_t size) {

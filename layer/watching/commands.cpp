@@ -129,6 +129,15 @@ void Watcher::refused(Command& command) {
   ended(command, false, ignored);
 }
 
+void Watcher::observed(const Command& command, std::size_t count) {
+  if (!resources_.options.watch_host) return;
+  for (const model::Access& access : std::span(command.accesses.data(), count)) {
+    const model::Storage& storage = *access.object->storage;
+    storages_.access_added(access);
+    if (storage.host != 0 && access.writes != Certainty::no) storages_.may_change(storage.host_range());
+  }
+}
+
 void Watcher::mapped(Command& command, const Traits& traits) {
   model::Map& map = *command.map;
   if (!resources_.options.watch_host || map.object->storage->host != 0) return;

@@ -95,6 +95,10 @@ void Storages::command_starting(const model::Command& command, const model::Acce
   ++entry->commands;
 }
 
+void Storages::access_added(const model::Access& access) {
+  if (Entry* entry = entry_of(*access.object->storage)) ++entry->commands;
+}
+
 void Storages::command_ended(const model::Access& access, bool ran, Findings& out) {
   const Storage& storage = *access.object->storage;
   Entry* entry = entry_of(storage);

@@ -21,6 +21,7 @@ class Storages {
 
   // Before the command takes its pins, and once it is complete or refused.
   void command_starting(const model::Command& command, const model::Access& access);
+  void access_added(const model::Access& access);
   void command_ended(const model::Access& access, bool ran, Findings& out);
 
   // Asks for the watching to be brought in step with the model at the next settle().

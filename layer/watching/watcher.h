@@ -36,6 +36,8 @@ class Watcher {
   // commands.cpp. A command is either refused, or accepted and in the end completed.
   Forwarding starting(model::Command& command, std::uintptr_t stack_pointer, Findings& out);
   void refused(model::Command& command);
+  // The launch has run, and its first `count` accesses are new: what it really did.
+  void observed(const model::Command& command, std::size_t count);
   void mapped(model::Command& command, const Traits& traits);
   // With no event, a command that was given a shadow must be complete.
   void accepted(model::Command& command, PrivateEventPtr event, const Traits& traits, std::uintptr_t stack_pointer);

@@ -47,6 +47,17 @@ constexpr Wording kWordings[] = {
     {Budget::shared_host_ptr, "pairs of objects over one host pointer that are not compared", ""},
     {Budget::queue_waits, "waits between queues that are not checked for a flush", ""},
     {Budget::held_findings, "possible findings dropped while user events held their commands back", ""},
+    {Budget::written_pieces,
+     "times that an object was written in too many pieces to follow, so that gaps count as written", ""},
+    {Budget::launch_not_awaited,
+     "launches checked only for bounds and flags, because they could have been waiting for the host",
+     "user events, callbacks, native kernels and kernels that poll host memory cause this"},
+    {Budget::kernel_shadow, "arguments checked only for bounds and flags, because there was no memory for a shadow",
+     ""},
+    {Budget::kernel_pieces, "arguments that a kernel touched in too many pieces to follow, whose races stay a guess",
+     ""},
+    {Budget::kernel_faults, "launches with more faults than are shown", "fix those that are shown"},
+    {Budget::untraced_pointers, "launches that followed a pointer into memory whose bounds are not known", ""},
 };
 
 constinit std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Budget::count_)> counts{};

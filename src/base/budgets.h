@@ -33,6 +33,12 @@ enum class Budget {
   shared_host_ptr,
   queue_waits,
   held_findings,
+  written_pieces,
+  launch_not_awaited,
+  kernel_shadow,
+  kernel_pieces,
+  kernel_faults,
+  untraced_pointers,
   count_,
 };
 

@@ -24,6 +24,10 @@ struct Range {
   bool contains(Range other) const { return begin <= other.begin && other.end <= end; }
   bool overlaps(Range other) const { return !(*this & other).empty(); }
   Range operator&(Range other) const { return {std::max(begin, other.begin), std::min(end, other.end)}; }
+  // The least range that holds both.
+  Range operator|(Range other) const {
+    return empty() ? other : other.empty() ? *this : Range{std::min(begin, other.begin), std::max(end, other.end)};
+  }
   Range operator+(std::uintptr_t offset) const { return {begin + offset, end + offset}; }
   Range operator-(std::uintptr_t offset) const { return {begin - offset, end - offset}; }
   bool operator==(const Range&) const = default;

@@ -27,7 +27,8 @@ struct Access {
   Footprint bytes;
   Certainty reads = Certainty::no;
   Certainty writes = Certainty::no;
-  bool exact = true;  // false for a kernel, which touches some of `bytes`
+  bool exact = true;      // false for a kernel that touches some of `bytes`
+  bool observed = false;  // a twin has judged its loads and entered its stores in the definedness
   bool logged = false;
   Command* command = nullptr;
   RangeIndex<Access*>::Position position;

@@ -25,20 +25,26 @@ std::vector<std::string> split_words(std::string_view options) {
 
 }  // namespace
 
-std::string macros_defined_by(std::string_view options) {
+BuildOptions::BuildOptions(std::string_view options) {
   const std::vector<std::string> words = split_words(options);
-  std::string lines;
   for (std::size_t at = 0; at < words.size(); ++at) {
-    if (!words[at].starts_with("-D")) continue;
-    std::string macro = words[at] == "-D" && at + 1 < words.size() ? words[++at] : words[at].substr(2);
-    if (macro.empty()) continue;
-    if (const auto equals = std::ranges::find(macro, '='); equals != macro.end())
+    const std::string& word = words[at];
+    if (!word.starts_with("-D") && !word.starts_with("-I")) {
+      if (!word.empty()) others.push_back(word);
+      continue;
+    }
+    std::string value = word.size() == 2 && at + 1 < words.size() ? words[++at] : word.substr(2);
+    if (value.empty()) continue;
+    if (word[1] == 'I') {
+      include_folders.push_back(std::move(value));
+      continue;
+    }
+    if (const auto equals = std::ranges::find(value, '='); equals != value.end())
       *equals = ' ';
     else
-      macro += " 1";
-    lines.append("#define ").append(macro).append("\n");
+      value += " 1";
+    definitions.append("#define ").append(value).append("\n");
   }
-  return lines;
 }
 
 }  // namespace clsan::model

@@ -2,10 +2,17 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace clsan::model {
 
-// One #define line for each -D among a program's build options.
-std::string macros_defined_by(std::string_view options);
+// The options of a build, a compilation or a link.
+struct BuildOptions {
+  explicit BuildOptions(std::string_view options);
+
+  std::string definitions;  // one #define line for each -D
+  std::vector<std::string> include_folders;
+  std::vector<std::string> others;
+};
 
 }  // namespace clsan::model

@@ -49,6 +49,8 @@ class Model {
   // A queue that works although clsan never saw it made.
   void adopt_queue(const void* handle, const std::shared_ptr<Queue>& queue);
 
+  bool commands_can_overlap() const { return queue_count_ > 1 || has_out_of_order_queue_; }
+
   std::shared_ptr<Event> add_event(const void* handle, const CommandPtr& command);
 
   // `host` is zero unless the program's memory is the storage.
@@ -108,6 +110,7 @@ class Model {
   void unindex_host_storage(Storage& storage);
 
   std::uint32_t queue_count_ = 0;
+  bool has_out_of_order_queue_ = false;
   std::uint64_t object_count_ = 0;
   std::unordered_multimap<std::uintptr_t, MapPtr> live_maps_;
   std::deque<ObjectPtr> freed_svm_order_;

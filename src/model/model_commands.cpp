@@ -36,6 +36,31 @@ void note_shared_use(const Storage& storage, const Access& access) {
   }
 }
 
+bool is_copy(const Command& command) {
+  if (command.kind == Command::Kind::kernel || command.accesses.size() != 2) return false;
+  const Access& from = command.accesses[0];
+  const Access& to = command.accesses[1];
+  return from.exact && to.exact && from.writes == Certainty::no && to.writes == Certainty::certain &&
+         from.bytes.size() == to.bytes.size();
+}
+
+// Commands are entered in the order of their calls, and only user events can make them run in another.
+bool runs_in_turn(const Command& copy) {
+  const Access& to = copy.accesses[1];
+  const auto is_gated = [](const Access& writer) { return writer.command->gated(); };
+  return !copy.gated() && !copy.uncertain() && !to.object->storage->log.find_writer(to.bytes.bounds(), is_gated);
+}
+
+void record_definedness(const Command& command) {
+  const auto& accesses = command.accesses;
+  const auto of = [](const Access& access) -> Definedness& { return access.object->storage->definedness; };
+  if (is_copy(command) && !of(accesses[0]).first_unwritten(accesses[0].bytes).empty() && runs_in_turn(command))
+    return of(accesses[1]).copied(of(accesses[0]), accesses[0].bytes, accesses[1].bytes);
+  for (const Access& access : accesses) {
+    if (access.writes != Certainty::no && !access.observed) of(access).written(access.bytes);
+  }
+}
+
 void note_user(std::vector<NodePtr>& users, Command& command) {
   if (!users.empty() && Order::happens_before(*users.back(), command)) users.pop_back();
   if (users.size() == users.capacity()) {
@@ -80,6 +105,7 @@ void Model::admit(const CommandPtr& command) {
 }
 
 void Model::record(const CommandPtr& command) {
+  record_definedness(*command);
   for (Access& access : command->accesses) record_access(*command, access);
   for (HostAccess& access : command->host) record_host_access(*command, access);
   if (command->in_place) append_to_recent(command->accesses[0].object->storage->in_place_transfers, command.get());
@@ -94,7 +120,6 @@ void Model::record_access(Command& command, Access& access) {
   if (!access.object->is_root) note_user(access.object->last_users, command);
   if (storage.kind != Storage::Kind::atomic_svm) storage.log.record(access);
   if (access.writes != Certainty::no) {
-    storage.initialized = true;
     ++storage.writes;
     if (command.kind != Command::Kind::kernel) forget_copied_source(storage);
   }

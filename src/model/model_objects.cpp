@@ -51,6 +51,7 @@ std::shared_ptr<Queue> Model::add_queue(const void* handle, bool in_order, const
   queue->created = origin;
   queue->lane.id = ++queue_count_;
   queue->lane.in_order = in_order;
+  has_out_of_order_queue_ |= !in_order;
   queues.add(handle, queue);
   return queue;
 }
@@ -84,7 +85,6 @@ ObjectPtr Model::add_object(const void* handle, const char* noun, std::size_t si
   const StoragePtr& storage = object->storage;
   storage->kind = Storage::Kind::host_ptr;
   storage->host = host;
-  storage->initialized = true;
   storage->host_copy = std::make_shared<HostCopy>();
   host_storages.for_each(
       storage->host_range(), [&](const StoragePtr& other) { note_overlap(other, storage); }, kMaxOverlaps);
@@ -109,6 +109,7 @@ void Model::object_released(MemObject& object) {
   Storage& storage = *object.storage;
   if (--storage.live_objects > 0) return;
   forget_copied_source(storage);
+  storage.kernel_shadow = nullptr;
   if (storage.pending_uses == 0) unindex_host_storage(storage);
 }
 
@@ -123,7 +124,6 @@ ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin) 
   Storage& storage = *block->storage;
   storage.kind = kind;
   storage.host = bytes.begin;
-  storage.initialized = true;  // kernels reach SVM through pointers that no call shows
   storage.svm_block = block;
   while (const StoragePtr reused = freed_svm.find(bytes)) unindex_host_storage(*reused);
   index_host_storage(block->storage);
@@ -140,6 +140,7 @@ void Model::svm_freed(const ObjectPtr& block, const Origin& origin) {
   const StoragePtr& storage = block->storage;
   unindex_host_storage(*storage);
   storage->freed = origin;
+  storage->kernel_shadow = nullptr;
   storage->position = freed_svm.insert(storage->host_range(), storage);
   while (const MapPtr map = storage->maps.find(block->extent)) drop_map(*map);
   freed_svm_order_.push_back(block);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/command.h"
+#include "model/definedness.h"
 #include "model/image_layout.h"
 
 namespace clsan::model {
@@ -78,7 +79,7 @@ struct Storage {
   Origin created;
   std::uint64_t flags = 0;  // as the program gave them
   unsigned live_objects = 0;
-  bool initialized = false;
+  Definedness definedness;
   std::uint64_t writes = 0;  // commands and maps that may have written it
 
   AccessLog log;
@@ -95,6 +96,7 @@ struct Storage {
   std::vector<std::shared_ptr<HostOverlap>> overlaps;
   std::unique_ptr<CopiedSource> copied_source;
   std::weak_ptr<MemObject> svm_block;
+  std::shared_ptr<void> kernel_shadow;  // kept between launches. The model never looks at it.
   unsigned reads_to_elsewhere = 0;
   std::optional<std::uint64_t> replaced_flags;  // if clsan supplied the memory: the host pointer flags asked for
 

@@ -76,12 +76,13 @@ void Order::add(const NodePtr& node, Lane& lane) {
 void Order::add_gate(const NodePtr& gate) {
   gate->id_ = ++last_id_;
   gate->closed_inputs_ = 1;
+  ++closed_gates_;
   gate->position_ = pending_.end();
 }
 
 std::vector<NodePtr> Order::open_gate(const NodePtr& gate) {
   std::vector<NodePtr> opened;
-  gate->closed_inputs_ = 0;
+  closed_gates_ -= std::exchange(gate->closed_inputs_, 0);
   gate->pending_ = false;
   const auto release = [&](Node& holder) {
     for (NodePtr& held : std::exchange(holder.held_back_, {})) {

@@ -96,6 +96,8 @@ class Order {
   // Returns the commands that nothing holds back any more.
   std::vector<NodePtr> open_gate(const NodePtr& gate);
 
+  bool has_closed_gate() const { return closed_gates_ > 0; }
+
   // An edge learned late, as from a signal enqueued after its wait. It counts for completion alone.
   static void add_late_edge(const NodePtr& from, Node& to);
 
@@ -120,6 +122,7 @@ class Order {
   void advance_clock(Node& node, Node::Prefix prefix) const;
 
   std::uint64_t last_id_ = 0;
+  std::size_t closed_gates_ = 0;
   std::list<NodePtr> pending_;
 };
 

@@ -10,6 +10,7 @@ struct Origin {
   std::uint32_t stack = 0;
   std::uint32_t queue = 0;
   std::uint64_t step = 0;
+  bool is_launch = false;  // of a kernel in OpenCL C
 };
 
 enum class Certainty : std::uint8_t {

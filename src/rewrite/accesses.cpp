@@ -35,16 +35,11 @@ std::uint32_t weakened(std::uint32_t use) { return use & kNeedsAll ? (use & ~kNe
 
 std::string space_of(QualType type) {
   switch (type.getAddressSpace()) {
-    case LangAS::opencl_global:
-      return "global";
-    case LangAS::opencl_local:
-      return "local";
-    case LangAS::opencl_constant:
-      return "constant";
-    case LangAS::opencl_generic:
-      return "generic";
-    default:
-      return "";
+    case LangAS::opencl_global: return "global";
+    case LangAS::opencl_local: return "local";
+    case LangAS::opencl_constant: return "constant";
+    case LangAS::opencl_generic: return "generic";
+    default: return "";
   }
 }
 
@@ -105,8 +100,9 @@ void FunctionRewriter::visit_declaration(const DeclStmt* statement) {
     if (space == "local") {
       if (function_.getName() != draft_.kernel) throw Refusal("it calls a kernel that has local variables");
       const std::size_t index = draft_.twin.parameters.size() + draft_.local_variables++;
-      unit_.edits.wrap(unit_.span_of(statement), "",
-                       fmt::format(" if (CLSAN_LOOKS_UP) __clsan.regions[{}] = {};", index, origin_of_variable(variable)));
+      unit_.edits.wrap(
+          unit_.span_of(statement), "",
+          fmt::format(" if (CLSAN_LOOKS_UP) __clsan.regions[{}] = {};", index, origin_of_variable(variable)));
     }
     const Expr* value = variable->getInit();
     if (!value || !space.empty()) continue;
@@ -164,9 +160,9 @@ void FunctionRewriter::visit_place(const Expr* place, std::uint32_t use) {
       llvm::SmallVector<std::uint32_t> indices;
       components->getEncodedElementAccess(indices);
       const auto [low, high] = std::ranges::minmax(indices);
-      const std::size_t element = size_of(place->getType()->isVectorType()
-                                              ? place->getType()->castAs<VectorType>()->getElementType()
-                                              : place->getType());
+      const std::size_t element =
+          size_of(place->getType()->isVectorType() ? place->getType()->castAs<VectorType>()->getElementType()
+                                                   : place->getType());
       part = {low * element, (high - low + 1) * element, place == whole ? use : weakened(use)};
       base = components->getBase();
     } else if (const auto* element = dyn_cast<ArraySubscriptExpr>(place)) {

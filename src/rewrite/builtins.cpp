@@ -81,7 +81,7 @@ void FunctionRewriter::check_vector_transfer(const CallExpr* call, llvm::StringR
   if (space.empty()) return;
 
   std::size_t count = 1;
-  name.drop_until(llvm::isDigit).take_while(llvm::isDigit).getAsInteger(10, count);
+  name.drop_until(isDigit).take_while(isDigit).getAsInteger(10, count);
   const std::size_t stride = element * (count == 3 && name.contains("a_half") ? 4 : count);
   const Part part{0, element * count, name.startswith("vload") ? load_of(call->getType()) : kStores};
   unit_.edits.wrap(
@@ -103,11 +103,10 @@ void FunctionRewriter::check_copy(const CallExpr* call, const std::string& name)
   const std::string stride = strided ? temporary("size_t") : "1";
   const std::string& to = stores ? in_global : in_local;
   const std::string& from = stores ? in_local : in_global;
-  const std::string checked_count =
-      fmt::format("__clsan_check_copy((size_t){}, (size_t){}, {}, {}, {}, {}, {}, {}, {}, __clsan)", in_global, in_local,
-                  count, size_of(target->getType()->getPointeeType()), stride, add_site(call),
-                  std::uint32_t{stores ? kStores : kLoads}, origin_of(stores ? target : source),
-                  origin_of(stores ? source : target));
+  const std::string checked_count = fmt::format(
+      "__clsan_check_copy((size_t){}, (size_t){}, {}, {}, {}, {}, {}, {}, {}, __clsan)", in_global, in_local, count,
+      size_of(target->getType()->getPointeeType()), stride, add_site(call), std::uint32_t{stores ? kStores : kLoads},
+      origin_of(stores ? target : source), origin_of(stores ? source : target));
 
   Edits& edits = unit_.edits;
   edits.replace(unit_.span_of(call->getCallee()), to + " = ");
@@ -133,8 +132,8 @@ void FunctionRewriter::check_image_write(const CallExpr* call, const std::string
   edits.replace({unit_.span_of(call).begin, unit_.comma_before(call->getArg(1)).end}, fmt::format("({} = (", pixel));
   edits.replace(unit_.comma_before(call->getArg(2)), fmt::format("), {} = (", colour));
   edits.wrap(unit_.span_of(call), "",
-             fmt::format(", __clsan_check_pixel({}, {}, {}, __clsan) ? {}({}, {}, {}) : (void)0)", place, add_site(call),
-                         origin_of(image), name, image_name, pixel, colour));
+             fmt::format(", __clsan_check_pixel({}, {}, {}, __clsan) ? {}({}, {}, {}) : (void)0)", place,
+                         add_site(call), origin_of(image), name, image_name, pixel, colour));
 }
 
 std::string FunctionRewriter::temporary(const std::string& type, const std::string& value) {

@@ -15,7 +15,7 @@ enum { __clsan_in_global, __clsan_in_local, __clsan_in_constant, __clsan_in_priv
 typedef struct {
   size_t start;
   size_t size;
-  size_t loadable;  // the size, or zero if each access needs a closer look
+  size_t loadable;  // so many bytes at the start need no closer look
   size_t storable;
   __global uchar* shadow;
   size_t shadow_offset;
@@ -44,9 +44,9 @@ CLSAN_INLINE __clsan_region __clsan_argument(size_t pointer, ulong4 extent, __gl
   __clsan_region region;
   region.start = pointer - (size_t)extent.s0;
   region.size = (size_t)extent.s1;
-  region.flags = (uint)extent.s3;
-  region.loadable = (region.flags & (CLSAN_LOADS | CLSAN_HAS_SHADOW)) == CLSAN_LOADS ? region.size : 0;
-  region.storable = (region.flags & (CLSAN_STORES | CLSAN_HAS_SHADOW)) == CLSAN_STORES ? region.size : 0;
+  region.flags = (uint)extent.s3 & ((1 << CLSAN_PLAIN_SHIFT) - 1);
+  region.loadable = region.flags & CLSAN_LOADS ? (size_t)(extent.s3 >> CLSAN_PLAIN_SHIFT) : 0;
+  region.storable = region.flags & CLSAN_STORES ? (size_t)(extent.s3 >> CLSAN_PLAIN_SHIFT) : 0;
   region.shadow = shadow;
   region.shadow_offset = (size_t)extent.s2;
   region.slot = slot;
@@ -55,7 +55,8 @@ CLSAN_INLINE __clsan_region __clsan_argument(size_t pointer, ulong4 extent, __gl
 }
 
 CLSAN_INLINE __clsan_region __clsan_variable(size_t start, size_t size, uint slot, uint space) {
-  return __clsan_argument(start, (ulong4)(0, size, 0, CLSAN_LOADS | CLSAN_STORES), 0, slot, space);
+  const ulong flags = (ulong)size << CLSAN_PLAIN_SHIFT | CLSAN_LOADS | CLSAN_STORES;
+  return __clsan_argument(start, (ulong4)(0, size, 0, flags), 0, slot, space);
 }
 
 CLSAN_INLINE __clsan_region __clsan_nowhere(void) { return __clsan_variable(0, 0, CLSAN_NO_SLOT, __clsan_in_global); }

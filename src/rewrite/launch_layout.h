@@ -18,6 +18,7 @@ enum Use : std::uint32_t { kLoads = 1, kStores = 2, kNeedsAll = 4, kNeedsSome = 
 constexpr std::uint32_t kUndeclared = 4;
 constexpr std::uint32_t kHasShadow = 8;
 constexpr std::uint32_t kGranuleShift = 8;  // from this bit on: log2 of the shadow bytes that one mark stands for
+constexpr std::uint32_t kPlainShift = 16;   // from this bit on: how many bytes at the start need no look at the shadow
 
 // The bytes that a pointer argument may reach, or an SVM block.
 struct Extent {

@@ -22,7 +22,8 @@ std::string FunctionRewriter::region_of_parameter(unsigned index) { return fmt::
 void FunctionRewriter::find_escaping_variables(const Stmt* statement) {
   if (!statement) return;
   if (const auto* unary = dyn_cast<UnaryOperator>(statement); unary && unary->getOpcode() == UO_AddrOf) {
-    if (const auto* name = dyn_cast<DeclRefExpr>(unary->getSubExpr()->IgnoreParens())) escaping_.insert(name->getDecl());
+    if (const auto* name = dyn_cast<DeclRefExpr>(unary->getSubExpr()->IgnoreParens()))
+      escaping_.insert(name->getDecl());
   }
   for (const Stmt* child : statement->children()) find_escaping_variables(child);
 }

@@ -32,8 +32,9 @@ std::vector<std::vector<std::string>> dialects_for(const Unit& unit) {
   if (version.empty()) return {{"-cl-std=CL1.2"}, {"-cl-std=CL2.0"}};
   if (llvm::StringRef(version).contains("++")) throw Refusal("it is written in C++ for OpenCL");
   if (!version.ends_with("3.0")) return {{version}};
-  return {{version, "-Xclang", "-cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue"},
-          {version}};
+  return {
+      {version, "-Xclang", "-cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue"},
+      {version}};
 }
 
 }  // namespace
@@ -50,9 +51,9 @@ ParsedUnit::ParsedUnit(const Unit& unit, unsigned address_bits) : unit_(unit) {
     if (std::ranges::count(unit.options, "-cl-single-precision-constant") != 0)
       arguments.emplace_back("-cl-single-precision-constant");
     errors.text.clear();
-    tree_ = clang::tooling::buildASTFromCodeWithArgs(unit.text, arguments, "/clsan-source/main.cl", "clang",
-                                                     std::make_shared<clang::PCHContainerOperations>(),
-                                                     clang::tooling::getClangStripDependencyFileAdjuster(), files, &errors);
+    tree_ = clang::tooling::buildASTFromCodeWithArgs(
+        unit.text, arguments, "/clsan-source/main.cl", "clang", std::make_shared<clang::PCHContainerOperations>(),
+        clang::tooling::getClangStripDependencyFileAdjuster(), files, &errors);
     if (tree_ && errors.text.empty()) return;
     if (problem.empty()) problem = errors.text.str();
   }

@@ -189,7 +189,7 @@ class Action : public clang::PreprocessorFrontendAction {
 }  // namespace
 
 Preprocessed preprocess(const Source& source) {
-  std::vector<std::string> arguments{"-xcl",    "--target=spir64", "-cl-no-stdinc", "-nostdinc",
+  std::vector<std::string> arguments{"-xcl",    "--target=spir64", "-cl-no-stdinc",           "-nostdinc",
                                      "-Wundef", "-ferror-limit=0", "-I" + kHeaderFolder.str()};
   for (const std::string& folder : source.include_folders) arguments.push_back("-I" + folder);
   arguments.emplace_back("-I.");

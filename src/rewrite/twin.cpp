@@ -168,7 +168,8 @@ class TwinMaker {
     if (twin.looks_up)
       text += fmt::format("__clsan_region __clsan_regions[CLSAN_REGIONS] = {{{}__clsan_nowhere()}};\n", regions);
     if (twin.uses_local)
-      text += fmt::format("__local uchar __clsan_sink[{}] __attribute__((aligned(CLSAN_ALIGNMENT)));\n", local_scratch());
+      text +=
+          fmt::format("__local uchar __clsan_sink[{}] __attribute__((aligned(CLSAN_ALIGNMENT)));\n", local_scratch());
     return text + fmt::format(
                       "const __clsan_launch __clsan = {{__clsan_report, __clsan_stamp, {}, {}, __clsan_blocks, "
                       "__clsan_block_count, __clsan_has_system_svm}};\n",
@@ -195,6 +196,7 @@ class TwinMaker {
         {"IS_UNDECLARED", kUndeclared},
         {"HAS_SHADOW", kHasShadow},
         {"GRANULE_SHIFT", kGranuleShift},
+        {"PLAIN_SHIFT", kPlainShift},
         {"SVM_SLOT", kSvmSlot},
         {"NO_SLOT", kNoSlot},
         {"OUT_OF_BOUNDS", number(FaultKind::out_of_bounds)},

@@ -126,11 +126,11 @@ TEST(KernelSource, FollowsPointersIntoFunctions) {
 }
 
 TEST(KernelSource, SeesMacrosFromBuildOptions) {
-  EXPECT_EQ(macros_defined_by("-w -DA -D B=2  -DC=\"x + y\" -I include -D"),
+  EXPECT_EQ(BuildOptions("-w -DA -D B=2  -DC=\"x + y\" -I include -D").definitions,
             "#define A 1\n#define B 2\n#define C x + y\n");
-  expect_all(unclear, {"OUTPUT[0] = p[0];"}, macros_defined_by("-DOUTPUT=p"));
-  expect_all(unclear, {"x = min(p[0], 1);"}, macros_defined_by("'-Dmin(a,b)=(a = b)'"));
-  expect_all(only_loads, {"OUTPUT[0] = p[0];"}, macros_defined_by("-DOUTPUT=q"));
+  expect_all(unclear, {"OUTPUT[0] = p[0];"}, BuildOptions("-DOUTPUT=p").definitions);
+  expect_all(unclear, {"x = min(p[0], 1);"}, BuildOptions("'-Dmin(a,b)=(a = b)'").definitions);
+  expect_all(only_loads, {"OUTPUT[0] = p[0];"}, BuildOptions("-DOUTPUT=q").definitions);
 }
 
 TEST(KernelSource, CopesWithLongChains) {

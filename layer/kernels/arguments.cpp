@@ -1,0 +1,114 @@
+#include "layer/kernels/arguments.h"
+
+#include "layer/checker/checker.h"
+#include "layer/driver/queries.h"
+
+namespace clsan::layer {
+namespace {
+
+using Kind = rewrite::Parameter::Kind;
+using Way = Kernel::Argument::Way;
+
+constexpr std::uint64_t kAnyUse = rewrite::kLoads | rewrite::kStores;
+constexpr std::uint64_t kNoLimit = ~std::uint64_t{0};
+
+rewrite::Extent extent_of(std::uint64_t start, std::uint64_t size, std::uint64_t uses) {
+  return {start, size, 0, size << rewrite::kPlainShift | uses};
+}
+
+std::uint64_t uses_of(const model::MemObject& object) {
+  return (object.kernels_read ? rewrite::kLoads : 0U) | (object.kernels_write ? rewrite::kStores : 0U);
+}
+
+rewrite::Extent extent_of(const Kernel::Argument& argument, Kind kind) {
+  if (kind == Kind::local) return extent_of(0, argument.size, kAnyUse);
+  const model::MemObject* object = argument.object.get();
+  const std::uintptr_t address = address_of(argument.svm_pointer);
+  if (object && !object->opaque)
+    return extent_of(address == 0 ? 0 : address - object->storage->host, object->extent.size(), uses_of(*object));
+  if (address == 0 && argument.value.find_first_not_of('\0') == std::string::npos) return extent_of(0, 0, kAnyUse);
+  exceeded(Budget::untraced_pointers);
+  return extent_of(address, kNoLimit, kAnyUse);
+}
+
+void require(cl_int status) {
+  if (status != CL_SUCCESS) throw Unchecked(fmt::format("the driver refuses an argument of its twin ({})", status));
+}
+
+}  // namespace
+
+TwinArguments::TwinArguments(const Kernel& kernel, const Twin& twin, const Traits& traits)
+    : kernel_(kernel), twin_(twin), has_system_svm_(traits.has_system_svm) {
+  const std::vector<rewrite::Parameter>& parameters = twin.description.parameters;
+  if (parameters.size() != kernel.arguments.size()) throw Unchecked("Clang sees other parameters than the driver");
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    const Kernel::Argument& argument = kernel.arguments[index];
+    if (argument.way == Way::unset) throw Unchecked("an argument is not set");
+    if (argument.object && (argument.object->dangling() || argument.object->storage->freed))
+      throw Unchecked("an argument has been released");
+    targets_.arguments.push_back(argument.object);
+    extents_.push_back(parameters[index].is_pointer() ? extent_of(argument, parameters[index].kind)
+                                                      : rewrite::Extent{});
+  }
+  if (twin.description.looks_up) list_svm_blocks();
+}
+
+void TwinArguments::list_svm_blocks() {
+  std::set<const model::Storage*> declared;
+  for (const model::ObjectPtr& block : kernel_.reachable_svm) declared.insert(block->storage.get());
+  for (const model::ObjectPtr& object : targets_.arguments) declared.insert(object ? object->storage.get() : nullptr);
+  for (const auto& [address, block] : checker().model.svm_blocks.all()) {
+    const model::Storage& storage = *block->storage;
+    targets_.svm_blocks.push_back(block);
+    blocks_.push_back(
+        extent_of(storage.host, storage.size, declared.contains(&storage) ? uses_of(*block) : rewrite::kUndeclared));
+  }
+  std::ranges::sort(blocks_, {}, &rewrite::Extent::start);
+}
+
+void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
+  cl_kernel handle = instance.kernel.get();
+  cl_uint next = 0;
+  const auto add = [&](const auto& value) { require(driver().clSetKernelArg(handle, next++, sizeof value, &value)); };
+  const auto add_buffer = [&](cl_mem buffer) {
+    if (buffer) buffer_indices_.push_back(next);
+    require(driver().clSetKernelArg(handle, next++, sizeof(cl_mem), &buffer));
+  };
+  const std::vector<rewrite::Parameter>& parameters = twin_.description.parameters;
+  for (const Kernel::Argument& argument : kernel_.arguments) {
+    if (parameters[next].kind == Kind::buffer && argument.way == Way::value) buffer_indices_.push_back(next);
+    const void* value = argument.way == Way::value ? argument.value.data() : nullptr;
+    require(argument.way == Way::svm ? driver().clSetKernelArgSVMPointer(handle, next++, argument.svm_pointer)
+                                     : driver().clSetKernelArg(handle, next++, argument.size, value));
+  }
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (!parameters[index].is_pointer()) continue;
+    rewrite::Extent extent = extents_[index];
+    cl_mem shadow = traces.describe(index, extent);
+    add(extent);
+    add_buffer(shadow);
+  }
+  if (!blocks_.empty()) {
+    block_buffer_ = twin_.device->buffer(blocks_.size() * sizeof blocks_[0], blocks_.data());
+    if (!block_buffer_) require(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  }
+  add_buffer(instance.report.get());
+  add(cl_uint{instance.stamp});
+  add_buffer(block_buffer_.get());
+  add(static_cast<cl_uint>(blocks_.size()));
+  add(has_system_svm_);
+  for (const auto& [name, value] : kernel_.exec_info)
+    require(driver().clSetKernelExecInfo(handle, name, value.size(), value.data()));
+}
+
+bool TwinArguments::clear(cl_kernel twin_kernel) const {
+  for (std::size_t index = 0; index < kernel_.arguments.size(); ++index) {
+    if (kernel_.arguments[index].object && twin_.description.parameters[index].kind != Kind::buffer) return false;
+  }
+  cl_mem none = nullptr;
+  return kernel_.exec_info.empty() && std::ranges::all_of(buffer_indices_, [&](cl_uint index) {
+           return driver().clSetKernelArg(twin_kernel, index, sizeof(cl_mem), &none) == CL_SUCCESS;
+         });
+}
+
+}  // namespace clsan::layer

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "layer/calls/programs.h"
+#include "layer/kernels/build.h"
+#include "model/objects.h"
+
+namespace clsan::layer {
+
+// One of the program's kernels, as its next launch would find it.
+struct Kernel {
+  struct Argument {
+    enum class Way : std::uint8_t { unset, value, no_value, svm };
+
+    model::ObjectPtr object;
+    const void* svm_pointer = nullptr;
+    bool leads_anywhere = false;
+
+    // To give the twin the same.
+    Way way = Way::unset;
+    std::size_t size = 0;
+    std::string value;
+  };
+
+  const std::string& name() const { return signature->declared_svm.kernel; }
+
+  std::uint32_t references = 1;
+  std::shared_ptr<const Signature> signature;
+  std::vector<Argument> arguments;
+  std::vector<model::ObjectPtr> reachable_svm;
+  bool declares_system_memory = false;
+
+  // Only with the option `kernels`.
+  std::shared_ptr<const Builds> builds;
+  std::map<cl_kernel_exec_info, std::string> exec_info;
+};
+
+}  // namespace clsan::layer

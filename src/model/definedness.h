@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "base/footprint.h"
+#include "base/range_counts.h"
+
+namespace clsan::model {
+
+// Which bytes of a storage nothing has written. Where it is not sure, it says that they are written.
+class Definedness {
+ public:
+  // Past this many separate pieces, the gaps between them count as written.
+  static constexpr std::size_t kMaxPieces = 65536;
+
+  // For a storage that only commands can write. Any other is always wholly written.
+  void follow(std::size_t size, bool written);
+  void stop_following();
+
+  void written(const Footprint& bytes);
+  // The two footprints have the same size.
+  void copied(const Definedness& source, const Footprint& from, const Footprint& to);
+
+  // The first unwritten run among the bytes, or an empty range.
+  Range first_unwritten(const Footprint& bytes) const;
+  bool none_written(const Footprint& bytes) const;
+  std::vector<Range> unwritten_in(Range range) const;
+
+  // What may have changed since the call that returned the `serial` before this one.
+  struct Changes {
+    std::uint64_t serial = 0;
+    Range bytes;
+  };
+  Changes take_changes();
+
+ private:
+  std::size_t pieces() const { return unwritten_ ? unwritten_->runs() : 0; }
+
+  bool followed_ = false;
+  std::unique_ptr<RangeCounts> unwritten_;  // null if there is none
+  Changes changes_;
+};
+
+}  // namespace clsan::model
