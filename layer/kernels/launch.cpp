@@ -41,6 +41,11 @@ struct Report {
     return {reinterpret_cast<const rewrite::Marks*>(&head() + 1), (size() - sizeof head()) / sizeof(rewrite::Marks)};
   }
 
+  cl_int read(cl_command_queue queue, cl_bool blocking, Events events) {
+    return driver().clEnqueueReadBuffer(queue, instance.report.get(), blocking, 0, size(), words.data(), events.count,
+                                        events.waits, events.done);
+  }
+
   // Needs the lock.
   void judge(Findings& out) const {
     if (!arrived) return checker().launches.unchecked(twin->name, "the launch failed");
@@ -76,11 +81,13 @@ class Launch {
         },
         [&](Events events) {
           attempt([&] { launch_twin(events, forward); });
-          return launched_ ? CL_SUCCESS : forward(handle, events);
+          return report_ ? CL_SUCCESS : forward(handle, events);
         },
         [&](Findings& out) { accepted(out); });
-    if (report_ && !awaited_) collect_later();
-    if (report_ && awaited_) report_->put_back();
+    if (read_)
+      collect_later();
+    else if (report_)
+      report_->put_back();
     return status;
   }
 
@@ -121,27 +128,25 @@ class Launch {
     traces_.upload(*twin_->device);
     arguments_->set(instance, traces_);
     auto report = std::make_shared<Report>(traces_.empty() ? 0 : kernel_.arguments.size());
+    report->twin = twin_;
     report->targets = arguments_->targets();
+    report->origin = enqueue_.command()->origin;
+    if (awaited_) own_queue_ = twin_->device->queue();
     if (twin_->description.uses_local && !has_local_memory(instance.kernel.get()))
       throw Unchecked("it leaves its twin no local memory");
 
-    cl_event own_event = nullptr;
-    if (!events.done) events.done = &own_event;
-    if (const cl_int status = forward(instance.kernel.get(), events); status != CL_SUCCESS)
-      throw Unchecked(fmt::format("the driver refuses to launch its twin ({})", status));
-    launched_ = true;
-    cl_event read = nullptr;
-    driver().clEnqueueReadBuffer(queue_, instance.report.get(), CL_FALSE, 0, report->size(), report->words.data(), 1,
-                                 events.done, &read);
-    if (own_event) driver().clReleaseEvent(own_event);
+    cl_event done = nullptr;
+    const cl_int status = forward(instance.kernel.get(), {events.count, events.waits, &done});
     if (!arguments_->clear(instance.kernel.get())) instance.kernel = nullptr;
-    if (!read) throw Unchecked("the driver does not hand out the report of its twin");
+    if (status != CL_SUCCESS) throw Unchecked(fmt::format("the driver refuses to launch its twin ({})", status));
+    if (events.done) driver().clRetainEvent(*events.done = done);
+    PrivateEvent launch(done, enqueue_.traits().is_pocl);
     report_ = std::move(report);
-    report_->twin = twin_;
     report_->instance = std::move(instance);
-    report_->origin = enqueue_.command()->origin;
-    read_ = std::make_shared<PrivateEvent>(read, enqueue_.traits().is_pocl);
-    if (awaited_) await();
+
+    // Another thread may have put something in front of the launch since.
+    if (awaited_) checker().transact([&](Findings&) { awaited_ = !host_may_be_awaited(); });
+    awaited_ ? await(launch) : ask_for_report(launch);
   }
 
   bool has_local_memory(cl_kernel handle) const {
@@ -150,13 +155,18 @@ class Launch {
            device.local_memory;
   }
 
-  void await() {
-    // Another thread may have put something in front of the launch since.
-    checker().transact([&](Findings&) { awaited_ = !host_may_be_awaited() && !enqueue_.command()->uncertain(); });
-    if (!awaited_) return;
+  void await(const PrivateEvent& launch) {
     enqueue_.let_run();
-    report_->arrived = read_->wait();
+    report_->arrived = launch.wait() && report_->read(own_queue_, CL_TRUE, {}) == CL_SUCCESS;
     if (report_->arrived) traces_.download(*twin_->device, report_->marks(), report_->instance.stamp);
+  }
+
+  // On the program's queue, so that the report is there when that is finished.
+  void ask_for_report(const PrivateEvent& launch) {
+    cl_event handle = launch.handle();
+    cl_event read = nullptr;
+    if (report_->read(queue_, CL_FALSE, {1, &handle, &read}) == CL_SUCCESS)
+      read_ = std::make_shared<PrivateEvent>(read, enqueue_.traits().is_pocl);
   }
 
   void accepted(Findings& out) {
@@ -164,7 +174,7 @@ class Launch {
     const model::CommandPtr& command = enqueue_.command();
     if (!(report_ && awaited_) && may_wait_for_host(*command)) launches.may_wait_for_host(command);
     if (!report_) return launches.unchecked(kernel_.name(), problem_);
-    if (!awaited_) {
+    if (read_) {
       exceeded(Budget::launch_not_awaited);
       return launches.report_expected();
     }
@@ -191,7 +201,7 @@ class Launch {
   std::optional<TwinArguments> arguments_;
   Traces traces_;
   bool awaited_ = false;
-  bool launched_ = false;
+  cl_command_queue own_queue_ = nullptr;
   std::shared_ptr<Report> report_;
   PrivateEventPtr read_;
 };
