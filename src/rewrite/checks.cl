@@ -201,7 +201,12 @@ CLSAN_INLINE bool __clsan_allows(size_t address, size_t size, uint site, uint us
   size_t limit = use & CLSAN_STORES ? region.storable : region.loadable;
   if (use & CLSAN_LOADS && region.loadable < limit) limit = 0;
   if (__builtin_expect(at < (limit < size ? 0 : limit - size + 1), 1)) return true;
-  if (space != __clsan_in_local && __clsan_is_noted(at, size, use, region)) return true;
+  if (space == __clsan_in_local) {
+    __clsan_fault(launch.report, CLSAN_OUT_OF_BOUNDS, site, use, region.slot, (ptrdiff_t)at, size, region.start,
+                  region.size, CLSAN_WORK_ITEM);
+    return false;
+  }
+  if (__clsan_is_noted(at, size, use, region)) return true;
   return __clsan_judge(at, size, site, use, region.start, region.size, region.flags, region.slot, region.shadow,
                        region.shadow_offset, launch.report, launch.stamp, CLSAN_WORK_ITEM);
 }
