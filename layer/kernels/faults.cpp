@@ -45,8 +45,12 @@ void report_faults(const Twin& twin, const rewrite::ReportHead& report, const Ta
       const rewrite::Line& b = twin.description.sites[fault->site].line;
       return earlier.kind == fault->kind && (earlier.slot == fault->slot || (a.number == b.number && a.file == b.file));
     };
+    const rules::KernelFault described = describe(twin, *fault, targets);
+    // What a refused store leaves unwritten is no bug of its own.
+    if (described.object && (fault->use & rewrite::kStores))
+      described.object->storage->definedness.written(described.object->extent);
     if (std::any_of(faults.begin(), fault, has_same_cause)) continue;
-    rules::report_kernel_fault(describe(twin, *fault, targets), launch, out);
+    rules::report_kernel_fault(described, launch, out);
     // Of the findings of one step, only the most severe is shown.
     out.back().finding().main.step = next_step();
   }

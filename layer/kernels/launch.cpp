@@ -22,12 +22,11 @@ bool host_may_be_awaited() {
 }
 
 // Needs the lock.
-bool shares_live_memory_with_host(const model::Command& command) {
-  return command.reaches_any_memory() || std::ranges::any_of(command.accesses, [](const model::Access& access) {
-           const model::Storage& storage = *access.object->storage;
-           return storage.kind >= model::Storage::Kind::fine_svm ||
-                  storage.maps.find({0, storage.size}, [](const auto& map) { return map->open_to_host(); });
-         });
+bool shares_live_memory_with_host(const Kernel::Argument& argument) {
+  if (!argument.object) return argument.svm_pointer != nullptr;
+  const model::Storage& storage = *argument.object->storage;
+  const auto is_open = [](const model::MapPtr& map) { return map->open_to_host(); };
+  return storage.kind >= model::Storage::Kind::fine_svm || storage.maps.find({0, storage.size}, is_open);
 }
 
 // What a twin says of one launch.
@@ -120,7 +119,11 @@ class Launch {
   }
 
   bool may_wait_for_host(const model::Command& command) const {
-    return command.uncertain() || ((!twin_ || twin_->description.may_poll) && shares_live_memory_with_host(command));
+    if (command.uncertain()) return true;
+    if (twin_ && !twin_->description.may_poll) return false;
+    const bool follows_pointers = !twin_ || twin_->description.looks_up;
+    return (follows_pointers && (command.reaches_any_memory() || !kernel_.reachable_svm.empty())) ||
+           std::ranges::any_of(kernel_.arguments, shares_live_memory_with_host);
   }
 
   void launch_twin(Events events, const ForwardLaunch& forward) {

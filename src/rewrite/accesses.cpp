@@ -43,6 +43,12 @@ std::string space_of(QualType type) {
   }
 }
 
+bool is_shared(const VarDecl& variable) {
+  const QualType type = variable.getType();
+  return space_of(type) == "global" && !type->isSamplerT() &&
+         !variable.getASTContext().getBaseElementType(type).isConstQualified();
+}
+
 FunctionRewriter::FunctionRewriter(ParsedUnit& unit, const FunctionDecl& function, TwinDraft& draft)
     : unit_(unit), function_(function), draft_(draft) {}
 
@@ -65,6 +71,7 @@ void FunctionRewriter::visit(const Stmt* statement) {
   if (isa<BlockExpr>(statement)) throw Refusal("it uses blocks");
   if (isa<AsmStmt>(statement)) throw Refusal("it uses inline assembly");
   if (isa<AtomicExpr>(statement)) throw Refusal("it uses a compiler's own atomic operations");
+  has_jumped_ |= isa<GotoStmt>(statement);
   if (const auto* declaration = dyn_cast<DeclStmt>(statement)) return visit_declaration(declaration);
   if (const auto* call = dyn_cast<CallExpr>(statement)) return visit_call(call);
   if (isa<UnaryExprOrTypeTraitExpr>(statement)) {
@@ -96,9 +103,9 @@ void FunctionRewriter::visit_declaration(const DeclStmt* statement) {
     const auto* variable = dyn_cast<VarDecl>(declaration);
     if (!variable) continue;
     const std::string space = space_of(variable->getType());
-    if (space == "global") throw Refusal("it has a static variable, which a twin would not share");
     if (space == "local") {
       if (function_.getName() != draft_.kernel) throw Refusal("it calls a kernel that has local variables");
+      draft_.may_skip_local_variable |= has_jumped_;
       const std::size_t index = draft_.twin.parameters.size() + draft_.local_variables++;
       unit_.edits.wrap(
           unit_.span_of(statement), "",
@@ -173,6 +180,7 @@ void FunctionRewriter::visit_place(const Expr* place, std::uint32_t use) {
     } else if (const auto* unary = dyn_cast<UnaryOperator>(place); unary && unary->getOpcode() == UO_Deref) {
       return check_place(place, unary->getSubExpr(), part);
     } else {
+      if (const auto* name = dyn_cast<DeclRefExpr>(place)) refuse_if_shared(dyn_cast<VarDecl>(name->getDecl()));
       return visit_children(place);
     }
     if (base->getType()->isPointerType() || !base->isGLValue()) {
@@ -182,6 +190,16 @@ void FunctionRewriter::visit_place(const Expr* place, std::uint32_t use) {
     }
     place = base;
   }
+}
+
+// The twin has a copy of its own of each variable at program scope.
+void FunctionRewriter::refuse_if_shared(const VarDecl* variable) const {
+  if (!variable || !draft_.has_shared_variables) return;
+  const std::string space = space_of(variable->getType());
+  const Type* element = variable->getType()->getBaseElementTypeUnsafe();
+  const bool may_point_at_one = element->isPointerType() || element->isRecordType();
+  if (is_shared(*variable) || ((space == "global" || space == "constant") && may_point_at_one))
+    throw Refusal(fmt::format("it uses the variable '{}', which a twin would not share", variable->getNameAsString()));
 }
 
 void FunctionRewriter::check_place(const Expr* place, const Expr* pointer, Part part) {

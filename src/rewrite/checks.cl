@@ -189,9 +189,10 @@ CLSAN_INLINE bool __clsan_allows(size_t address, size_t size, uint site, uint us
 #if CLSAN_LOOKS_UP
   if (region.space == __clsan_in_unknown) {
     region = __clsan_look_up(address, size, use, space, launch);
-    // It may be a literal or a constant of the program's, or plain host memory.
+    // It may be a literal or a variable of the program's, or plain host memory.
+    const bool has_other_memory = CLSAN_HAS_GLOBAL_VARIABLES || launch.has_system_svm;
     if (region.space == __clsan_in_unknown &&
-        (space == __clsan_in_constant || (space == __clsan_in_global && launch.has_system_svm))) {
+        (space == __clsan_in_constant || (space == __clsan_in_global && has_other_memory))) {
       __clsan_mark(launch.report + CLSAN_UNVERIFIED, launch.stamp);
       return true;
     }

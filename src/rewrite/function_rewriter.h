@@ -15,6 +15,9 @@ std::string space_of(clang::QualType type);
 // Whether a variable of this type has a region beside it: an image, or a pointer that can leave private memory.
 bool has_region(clang::QualType type);
 
+// Whether it keeps what one launch stores for the next.
+bool is_shared(const clang::VarDecl& variable);
+
 // What the functions of one twin need between them.
 struct TwinDraft {
   // False for a built-in. Otherwise the function becomes part of the twin.
@@ -26,6 +29,9 @@ struct TwinDraft {
   std::map<std::string, std::size_t> scratch_sizes;  // by address space
   std::size_t local_variables = 0;
   bool has_copies = false;
+  bool has_global_variables = false;  // anywhere in the program
+  bool has_shared_variables = false;
+  bool may_skip_local_variable = false;
 };
 
 // Puts a check around every access in one function's body. The names that it writes are those of checks.cl.
@@ -56,6 +62,7 @@ class FunctionRewriter {
   void visit_call(const clang::CallExpr* call);
   // With no `use`, only its address is taken.
   void visit_place(const Expr* place, std::uint32_t use);
+  void refuse_if_shared(const clang::VarDecl* variable) const;
   void check_place(const Expr* place, const Expr* pointer, Part part);
   void check_pointer(const Expr* pointer, Part part, const Expr* site);
   // What follows the pointer in a call of __clsan_check_`space`.
@@ -92,6 +99,7 @@ class FunctionRewriter {
   std::set<const clang::Decl*> escaping_;  // variables whose address is taken
   std::set<const clang::Stmt*> visited_;   // an initialiser can stand for several elements
   bool evaluated_ = true;
+  bool has_jumped_ = false;
 };
 
 }  // namespace clsan::rewrite

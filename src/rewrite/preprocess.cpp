@@ -116,9 +116,15 @@ class Directives : public clang::PPCallbacks {
   void Elifndef(SourceLocation, const Token& name, const MacroDefinition& macro) override { tested(name, macro); }
 
   void InclusionDirective(SourceLocation where, const Token&, llvm::StringRef name, bool, clang::CharSourceRange,
-                          clang::OptionalFileEntryRef, llvm::StringRef, llvm::StringRef, const clang::Module*,
-                          clang::SrcMgr::CharacteristicKind) override {
+                          clang::OptionalFileEntryRef found, llvm::StringRef folder, llvm::StringRef,
+                          const clang::Module*, clang::SrcMgr::CharacteristicKind) override {
     note_paths(where, name);
+    // Drivers differ on whether the working folder comes before those of -I.
+    if (!found || folder.startswith(kHeaderFolder.drop_back())) return;
+    const auto here = llvm::MemoryBuffer::getFile(name);
+    const auto there = llvm::MemoryBuffer::getFile(found->getName());
+    if (here && there && (*here)->getBuffer() != (*there)->getBuffer())
+      collector_.fail(fmt::format("there is another {} in the working folder", name.str()));
   }
   void HasInclude(SourceLocation where, llvm::StringRef name, bool, clang::OptionalFileEntryRef,
                   clang::SrcMgr::CharacteristicKind) override {

@@ -34,9 +34,12 @@ void add_parameters(ParsedUnit& unit, const FunctionDecl& function, const std::s
 
 // A pragma that holds for a whole block must stay the first thing in it.
 void start_body(ParsedUnit& unit, const FunctionDecl& function, const std::string& text) {
-  constexpr std::string_view kPragma = " \n#pragma OPENCL";
   std::size_t at = unit.span_of(function.getBody()).begin + 1;
-  while (unit.original().compare(at, kPragma.size(), kPragma) == 0) at = unit.original().find('\n', at + 2) - 1;
+  const auto is_next = [&](const char* pragma) {
+    return std::string_view(unit.original()).substr(at).starts_with(pragma);
+  };
+  while (is_next(" \n#pragma OPENCL") || is_next(" \n#pragma STDC") || is_next(" \n#pragma clang fp"))
+    at = unit.original().find('\n', at + 2) - 1;
   unit.edits.insert(at, "\n" + text);
 }
 
@@ -80,6 +83,7 @@ class TwinMaker {
       start_body(*homes_[function], *function, FunctionRewriter(*homes_[function], *function, draft_).rewrite());
     }
     Twin& twin = draft_.twin;
+    if (twin.looks_up && draft_.may_skip_local_variable) throw Refusal("it may jump over a local variable");
     twin.scratch_size = std::max({kScratchAlignment, scratch_for("global"), scratch_for("generic")});
     twin.uses_local = local_scratch() > 0;
     start_body(*homes_[kernel_], *kernel_, start_of_kernel() + declarations);
@@ -91,13 +95,19 @@ class TwinMaker {
   }
 
  private:
+  void note_variable(const Decl* declaration) {
+    const auto* variable = dyn_cast<VarDecl>(declaration);
+    if (!variable) return;
+    draft_.has_global_variables |= space_of(variable->getType()) == "global";
+    draft_.has_shared_variables |= is_shared(*variable);
+  }
+
   void note_definitions(ParsedUnit& unit) {
     for (const Decl* declaration : unit.declarations()) {
-      const auto* variable = dyn_cast<VarDecl>(declaration);
-      if (variable && space_of(variable->getType()) == "global" && !variable->getType()->isSamplerT())
-        throw Refusal("its program has global variables, which a twin would not share");
+      note_variable(declaration);
       const auto* function = dyn_cast<FunctionDecl>(declaration);
       if (!function || !function->doesThisDeclarationHaveABody()) continue;
+      for (const Decl* inner : function->decls()) note_variable(inner);
       homes_[function] = &unit;
       if (function->isExternallyVisible()) exported_.emplace(function->getNameAsString(), function);
     }
@@ -217,6 +227,7 @@ class TwinMaker {
         {"CONSTANT_SCRATCH", scratch_for("constant")},
         {"HAS_GENERIC", scratch_for("generic") > 0},
         {"HAS_COPIES", draft_.has_copies},
+        {"HAS_GLOBAL_VARIABLES", draft_.has_global_variables},
         {"LOOKS_UP", twin.looks_up},
         {"REGIONS", twin.parameters.size() + draft_.local_variables + 1},
     };
