@@ -17,6 +17,7 @@ cl_int retain(cl_mem handle) {
 cl_int release(cl_mem handle) {
   count_release(checker().model.objects, handle, [](model::MemObject& object, Findings& out) {
     rules::check_last_release(object, object.released, out);
+    checker().due_destructors += std::exchange(object.destructors, 0);
     checker().model.object_released(object);
     checker().watcher.object_released(object);
   });
@@ -56,21 +57,27 @@ struct Destructor {
 void run_destructor(cl_mem handle, void* erased) {
   const std::unique_ptr<Destructor> destructor(static_cast<Destructor*>(erased));
   const InCallback in_callback(&destructor->registered);
+  const model::ObjectPtr& object = destructor->object;
   checker().transact([&](Findings& out) {
-    const model::ObjectPtr object = std::exchange(destructor->object, nullptr);
     if (!object) return;
     // An object is deleted only when its commands have finished.
     const std::vector<model::NodePtr>& users = model::Model::last_users_of(*object);
     checker().passed({users.begin(), users.end()}, out);
   });
   destructor->notify(handle, destructor->data);
+  checker().transact([&](Findings&) {
+    if (object) --(object->destructors > 0 ? object->destructors : checker().due_destructors);
+    destructor->object = nullptr;
+  });
 }
 
 cl_int set_destructor_callback(cl_mem handle, Notify notify, void* data) {
   if (!notify) return driver().clSetMemObjectDestructorCallback(handle, notify, data);
-  auto* const destructor = new Destructor{notify, data, this_origin(), check_use(checker().model.objects, handle)};
+  const model::ObjectPtr object = check_use(checker().model.objects, handle);
+  auto* const destructor = new Destructor{notify, data, this_origin(), object};
   const cl_int result = driver().clSetMemObjectDestructorCallback(handle, run_destructor, destructor);
   if (result != CL_SUCCESS) delete destructor;
+  if (result == CL_SUCCESS && object) checker().transact([&](Findings&) { ++object->destructors; });
   return result;
 }
 

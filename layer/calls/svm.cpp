@@ -86,6 +86,7 @@ cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers
       },
       [&](Findings& out) {
         const model::Command& command = *enqueue.command();
+        if (callback && checker().options().kernels) checker().launches.may_wait_for_host(enqueue.command());
         for (const model::Access& access : command.accesses)
           rules::check_svm_free(*access.object, &command, command.origin, out);
         checker().model.free_svm_unless_gated(command);

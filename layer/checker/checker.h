@@ -81,6 +81,7 @@ class Checker {
   std::unordered_map<const void*, Traits> contexts;
   std::uint64_t commands = 0;
   Launches launches;
+  unsigned due_destructors = 0;  // callbacks of released objects, that have yet to end
   std::set<std::string> unmodelled;
   std::atomic<unsigned> threads = 0;    // that have called OpenCL
   std::atomic<unsigned> callbacks = 0;  // of events, that are still to run

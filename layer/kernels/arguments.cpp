@@ -37,7 +37,7 @@ void require(cl_int status) {
 
 }  // namespace
 
-TwinArguments::TwinArguments(const Kernel& kernel, const Twin& twin, const Traits& traits)
+TwinArguments::TwinArguments(const Kernel& kernel, Twin& twin, const Traits& traits)
     : kernel_(kernel), twin_(twin), has_system_svm_(traits.has_system_svm) {
   const std::vector<rewrite::Parameter>& parameters = twin.description.parameters;
   if (parameters.size() != kernel.arguments.size()) throw Unchecked("Clang sees other parameters than the driver");
@@ -46,7 +46,6 @@ TwinArguments::TwinArguments(const Kernel& kernel, const Twin& twin, const Trait
     if (argument.way == Way::unset) throw Unchecked("an argument is not set");
     if (argument.object && (argument.object->dangling() || argument.object->storage->freed))
       throw Unchecked("an argument has been released");
-    targets_.arguments.push_back(argument.object);
     extents_.push_back(parameters[index].is_pointer() ? extent_of(argument, parameters[index].kind)
                                                       : rewrite::Extent{});
   }
@@ -54,16 +53,28 @@ TwinArguments::TwinArguments(const Kernel& kernel, const Twin& twin, const Trait
 }
 
 void TwinArguments::list_svm_blocks() {
-  std::set<const model::Storage*> declared;
-  for (const model::ObjectPtr& block : kernel_.reachable_svm) declared.insert(block->storage.get());
-  for (const model::ObjectPtr& object : targets_.arguments) declared.insert(object ? object->storage.get() : nullptr);
-  for (const auto& [address, block] : checker().model.svm_blocks.all()) {
-    const model::Storage& storage = *block->storage;
-    targets_.svm_blocks.push_back(block);
-    blocks_.push_back(
-        extent_of(storage.host, storage.size, declared.contains(&storage) ? uses_of(*block) : rewrite::kUndeclared));
-  }
-  std::ranges::sort(blocks_, {}, &rewrite::Extent::start);
+  const auto declare = [&](const model::ObjectPtr& object) {
+    if (const model::ObjectPtr block = object ? object->storage->svm_block.lock() : nullptr;
+        block && !block->storage->freed)
+      declared_blocks_.push_back(extent_of(block->storage->host, block->storage->size, uses_of(*block)));
+  };
+  std::ranges::for_each(kernel_.reachable_svm, declare);
+  std::ranges::for_each(kernel_.arguments, declare, &Kernel::Argument::object);
+
+  const model::Model& model = checker().model;
+  all_table_ = twin_.all_blocks;
+  if (std::exchange(all_table_.svm_changes, model.svm_changes) == model.svm_changes) return;
+  new_blocks_.emplace();
+  for (const auto& [address, block] : model.svm_blocks.all())
+    new_blocks_->push_back(extent_of(block->storage->host, block->storage->size, rewrite::kUndeclared));
+}
+
+Twin::BlockTable TwinArguments::upload(std::vector<rewrite::Extent>& blocks) const {
+  std::ranges::sort(blocks, {}, &rewrite::Extent::start);
+  Owned<cl_mem> buffer =
+      blocks.empty() ? nullptr : twin_.device->buffer(blocks.size() * sizeof blocks[0], blocks.data());
+  if (!buffer && !blocks.empty()) require(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  return {std::move(buffer), static_cast<cl_uint>(blocks.size()), all_table_.svm_changes};
 }
 
 void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
@@ -88,14 +99,17 @@ void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
     add(extent);
     add_buffer(shadow);
   }
-  if (!blocks_.empty()) {
-    block_buffer_ = twin_.device->buffer(blocks_.size() * sizeof blocks_[0], blocks_.data());
-    if (!block_buffer_) require(CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  if (new_blocks_) {
+    all_table_ = upload(*new_blocks_);
+    checker().transact([&](Findings&) { twin_.all_blocks = all_table_; });
   }
+  declared_table_ = upload(declared_blocks_);
   add_buffer(instance.report.get());
   add(cl_uint{instance.stamp});
-  add_buffer(block_buffer_.get());
-  add(static_cast<cl_uint>(blocks_.size()));
+  for (const Twin::BlockTable* table : {&all_table_, &declared_table_}) {
+    add_buffer(table->buffer.get());
+    add(table->count);
+  }
   add(has_system_svm_);
   for (const auto& [name, value] : kernel_.exec_info)
     require(driver().clSetKernelExecInfo(handle, name, value.size(), value.data()));

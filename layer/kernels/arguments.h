@@ -1,7 +1,6 @@
 #pragma once
 
 #include "layer/driver/traits.h"
-#include "layer/kernels/faults.h"
 #include "layer/kernels/traces.h"
 
 namespace clsan::layer {
@@ -10,25 +9,25 @@ namespace clsan::layer {
 class TwinArguments {
  public:
   // Under the checker's lock. Throws Unchecked if the twin cannot have the kernel's own.
-  TwinArguments(const Kernel& kernel, const Twin& twin, const Traits& traits);
+  TwinArguments(const Kernel& kernel, Twin& twin, const Traits& traits);
 
   // Throws Unchecked.
   void set(const Twin::Instance& instance, const Traces& traces);
   // Some drivers let a kernel keep its arguments alive. False if the kernel cannot be made to let go of all.
   bool clear(cl_kernel twin_kernel) const;
 
-  const Targets& targets() const { return targets_; }
-
  private:
   void list_svm_blocks();
+  Twin::BlockTable upload(std::vector<rewrite::Extent>& blocks) const;
 
   const Kernel& kernel_;
-  const Twin& twin_;
+  Twin& twin_;
   cl_uint has_system_svm_;
-  Targets targets_;
   std::vector<rewrite::Extent> extents_;  // by argument
-  std::vector<rewrite::Extent> blocks_;
-  Owned<cl_mem> block_buffer_;
+  std::vector<rewrite::Extent> declared_blocks_;
+  std::optional<std::vector<rewrite::Extent>> new_blocks_;  // all, if the twin's table is outdated
+  Twin::BlockTable all_table_;
+  Twin::BlockTable declared_table_;
   std::vector<cl_uint> buffer_indices_;
 };
 

@@ -1,27 +1,25 @@
 #include "layer/kernels/faults.h"
 
 #include "base/budgets.h"
-#include "layer/driver/call.h"
+#include "layer/checker/checker.h"
 
 namespace clsan::layer {
 namespace {
 
 using rewrite::Fault;
 
-rules::KernelFault describe(const Twin& twin, const Fault& fault, const Targets& targets) {
+rules::KernelFault describe(const Twin& twin, const Fault& fault, std::span<const model::ObjectPtr> arguments) {
   const rewrite::Twin& description = twin.description;
   const auto& [function, line] = description.sites[fault.site];
   rules::KernelFault described{fault, {function, line.file, line.number, line.text}, twin.name};
   const std::size_t parameters = description.parameters.size();
   if (fault.slot < parameters) {
     described.target = fmt::format("argument {} '{}'", fault.slot, description.parameters[fault.slot].name);
-    described.object = targets.arguments[fault.slot];
+    described.object = arguments[fault.slot];
   } else if (fault.slot - parameters < description.variables.size()) {
     described.target = description.variables[fault.slot - parameters];
   } else if (fault.slot == rewrite::kSvmSlot) {
-    const auto start = [](const model::ObjectPtr& block) { return block->storage->host; };
-    const auto block = std::ranges::find(targets.svm_blocks, static_cast<std::uintptr_t>(fault.where[2]), start);
-    if (block != targets.svm_blocks.end()) described.object = *block;
+    described.object = checker().model.svm_at(fault.where[2]);
     described.target = described.object ? described.object->name : "an SVM block";
   }
   return described;
@@ -29,7 +27,7 @@ rules::KernelFault describe(const Twin& twin, const Fault& fault, const Targets&
 
 }  // namespace
 
-void report_faults(const Twin& twin, const rewrite::ReportHead& report, const Targets& targets,
+void report_faults(const Twin& twin, const rewrite::ReportHead& report, std::span<const model::ObjectPtr> arguments,
                    const model::Origin& launch, rules::Findings& out) {
   if (report.fault_count > rewrite::kMaxFaults) exceeded(Budget::kernel_faults);
   std::vector<Fault> faults(report.faults.begin(),
@@ -45,7 +43,7 @@ void report_faults(const Twin& twin, const rewrite::ReportHead& report, const Ta
       const rewrite::Line& b = twin.description.sites[fault->site].line;
       return earlier.kind == fault->kind && (earlier.slot == fault->slot || (a.number == b.number && a.file == b.file));
     };
-    const rules::KernelFault described = describe(twin, *fault, targets);
+    const rules::KernelFault described = describe(twin, *fault, arguments);
     // What a refused store leaves unwritten is no bug of its own.
     if (described.object && (fault->use & rewrite::kStores))
       described.object->storage->definedness.written(described.object->extent);

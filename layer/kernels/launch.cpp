@@ -6,6 +6,7 @@
 #include "layer/calls/kernels.h"
 #include "layer/driver/queries.h"
 #include "layer/kernels/arguments.h"
+#include "layer/kernels/faults.h"
 
 namespace clsan::layer {
 namespace {
@@ -18,7 +19,7 @@ constexpr auto kPatienceAtExit = 200ms;
 bool host_may_be_awaited() {
   Checker& state = checker();
   return state.launches.any_may_wait_for_host() || this_thread.in_callback || state.callbacks > 0 ||
-         state.model.order.has_closed_gate();
+         state.due_destructors > 0 || state.model.order.has_closed_gate();
 }
 
 // Needs the lock.
@@ -50,7 +51,7 @@ struct Report {
     if (!arrived) return checker().launches.unchecked(twin->name, "the launch failed");
     checker().launches.checked();
     if (head().unverified == instance.stamp) exceeded(Budget::untraced_pointers);
-    report_faults(*twin, head(), targets, origin, out);
+    report_faults(*twin, head(), arguments, origin, out);
   }
 
   void put_back() {
@@ -61,7 +62,7 @@ struct Report {
   std::vector<std::uint64_t> words;
   std::shared_ptr<Twin> twin;
   Twin::Instance instance;
-  Targets targets;
+  std::vector<model::ObjectPtr> arguments;
   model::Origin origin;
   bool arrived = false;
 };
@@ -132,7 +133,7 @@ class Launch {
     arguments_->set(instance, traces_);
     auto report = std::make_shared<Report>(traces_.empty() ? 0 : kernel_.arguments.size());
     report->twin = twin_;
-    report->targets = arguments_->targets();
+    for (const Kernel::Argument& argument : kernel_.arguments) report->arguments.push_back(argument.object);
     report->origin = enqueue_.command()->origin;
     if (awaited_) own_queue_ = twin_->device->queue();
     if (twin_->description.uses_local && !has_local_memory(instance.kernel.get()))

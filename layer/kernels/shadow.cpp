@@ -43,7 +43,8 @@ std::shared_ptr<KernelShadow> KernelShadow::take(model::Storage& storage, Purpos
   const Range whole{0, shadow->size_};
   const auto [serial, changed] = storage.definedness.take_changes();
   const bool is_current = shadow->buffer_ && shadow->purpose_ == purpose && shadow->serial_ + 1 == serial;
-  shadow->outdated_.push_back(is_current ? shadow_of(changed) & whole : whole);
+  if (!is_current) shadow->outdated_ = {whole};
+  for (const Range bytes : changed) shadow->outdated_.push_back(shadow_of(bytes) & whole);
   shadow->outdated_ = merged(std::move(shadow->outdated_));
   shadow->purpose_ = purpose;
   shadow->serial_ = serial;

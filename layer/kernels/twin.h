@@ -12,6 +12,12 @@ namespace clsan::layer {
 // The checked form of one kernel, built for one device.
 class Twin {
  public:
+  struct BlockTable {
+    Owned<cl_mem> buffer;
+    cl_uint count = 0;
+    std::uint64_t svm_changes = 0;  // of the model, when it was made
+  };
+
   // What one launch at a time can use.
   struct Instance {
     Owned<cl_kernel> kernel;
@@ -31,6 +37,7 @@ class Twin {
   const std::string name;
   rewrite::Twin description;
   std::atomic<bool> has_run = false;
+  BlockTable all_blocks;  // under the checker's lock
 
  private:
   Owned<cl_program> program_;

@@ -7,6 +7,9 @@
 namespace clsan::model {
 namespace {
 
+// Each costs every further copy about as much as moving ten kilobytes.
+constexpr std::size_t kMaxCopiedGaps = 256;
+
 // Visits the bytes of a footprint that are the `places`th of it, row by row.
 template <class Visit>
 void for_each_piece(const Footprint& bytes, Range places, Visit visit) {
@@ -30,15 +33,18 @@ void Definedness::stop_following() {
 }
 
 void Definedness::written(const Footprint& bytes) {
-  if (!unwritten_ || !unwritten_->any_in(bytes.bounds())) return;
-  changes_.bytes = changes_.bytes | bytes.bounds();
+  if (first_unwritten(bytes).empty()) return;
+  const auto clear = [&](Range range) {
+    unwritten_->set(range, 0);
+    note_change(range);
+  };
   if (pieces() + bytes.row_count() <= kMaxPieces) {
-    bytes.for_each_row([&](Range row) { unwritten_->set(row, 0); });
+    bytes.for_each_row(clear);
   } else {
     exceeded(Budget::written_pieces);
     const Range bounds = bytes.bounds();
     // From the start of the run, so that none is split.
-    unwritten_->set({std::min(bounds.begin, unwritten_->first_run_in(bounds).begin), bounds.end}, 0);
+    clear({std::min(bounds.begin, unwritten_->first_run_in(bounds).begin), bounds.end});
   }
   if (pieces() == 0) unwritten_ = nullptr;
 }
@@ -46,25 +52,31 @@ void Definedness::written(const Footprint& bytes) {
 void Definedness::copied(const Definedness& source, const Footprint& from, const Footprint& to) {
   std::vector<Range> gaps;
   const bool has_gaps = followed_ && !source.first_unwritten(from).empty();
-  for (std::size_t index = 0; has_gaps && index < from.row_count() && gaps.size() < kMaxPieces; ++index) {
+  const auto has_room = [&] { return gaps.size() <= kMaxCopiedGaps; };
+  for (std::size_t index = 0; has_gaps && index < from.row_count() && has_room(); ++index) {
     const Range row = from.row(index);
-    for (const Range run : source.unwritten_in(row))
+    for (Range run = source.first_unwritten(row); !run.empty() && has_room();
+         run = source.first_unwritten(Range{run.end, row.end}))
       for_each_piece(to, run - row.begin + index * row.size(), [&](Range piece) { gaps.push_back(piece); });
   }
   written(to);
   if (gaps.empty()) return;
-  if (pieces() + gaps.size() >= kMaxPieces) return exceeded(Budget::written_pieces);
+  if (!has_room() || pieces() + gaps.size() > kMaxPieces) return exceeded(Budget::written_pieces);
   if (!unwritten_) unwritten_ = std::make_unique<RangeCounts>();
-  for (const Range gap : gaps) unwritten_->set(gap, 1);
-  changes_.bytes = changes_.bytes | to.bounds();
+  for (const Range gap : gaps) {
+    unwritten_->set(gap, 1);
+    note_change(gap);
+  }
+  known_written_ = {};
 }
 
 Range Definedness::first_unwritten(const Footprint& bytes) const {
-  if (!unwritten_ || !unwritten_->any_in(bytes.bounds())) return {};
+  if (!unwritten_ || !unwritten_->any_in(bytes.bounds()) || known_written_ == bytes) return {};
   for (std::size_t index = 0; index < bytes.row_count(); ++index) {
     const Range row = bytes.row(index);
     if (const Range run = unwritten_->first_run_in(row); !run.empty()) return run & row;
   }
+  known_written_ = bytes;
   return {};
 }
 
@@ -80,6 +92,13 @@ std::vector<Range> Definedness::unwritten_in(Range range) const {
   std::vector<Range> runs;
   if (unwritten_) unwritten_->for_each_run(range, [&](Range run, int) { runs.push_back(run); });
   return runs;
+}
+
+void Definedness::note_change(Range bytes) {
+  if (changes_.serial == 0) return;
+  std::vector<Range>& all = changes_.bytes;
+  if (all.size() < kMaxPieces) return all.push_back(bytes);
+  all.back() = all.back() | bytes;
 }
 
 Definedness::Changes Definedness::take_changes() { return {++changes_.serial, std::exchange(changes_.bytes, {})}; }

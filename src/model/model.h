@@ -32,6 +32,7 @@ class Model {
   Handles<Event> events;
   Handles<MemObject> objects;
   Handles<MemObject> svm_blocks;
+  std::uint64_t svm_changes = 0;  // allocations and frees
 
   AccessLog host_accesses;
   RangeIndex<StoragePtr> host_storages;  // by address: CL_MEM_USE_HOST_PTR memory in use, and SVM

@@ -125,6 +125,7 @@ ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin) 
   storage.kind = kind;
   storage.host = bytes.begin;
   storage.svm_block = block;
+  ++svm_changes;
   while (const StoragePtr reused = freed_svm.find(bytes)) unindex_host_storage(*reused);
   index_host_storage(block->storage);
   svm_blocks.add(reinterpret_cast<const void*>(bytes.begin), block);
@@ -141,6 +142,7 @@ void Model::svm_freed(const ObjectPtr& block, const Origin& origin) {
   unindex_host_storage(*storage);
   storage->freed = origin;
   storage->kernel_shadow = nullptr;
+  ++svm_changes;
   storage->position = freed_svm.insert(storage->host_range(), storage);
   while (const MapPtr map = storage->maps.find(block->extent)) drop_map(*map);
   freed_svm_order_.push_back(block);

@@ -117,6 +117,7 @@ struct MemObject : Counted {
   bool kernels_write = true;
   bool pinned = false;
   std::size_t live_maps = 0;
+  unsigned destructors = 0;         // callbacks, until its last release
   bool is_root = false;             // the others of its storage keep it alive
   std::vector<NodePtr> last_users;  // unless it is the root
 };

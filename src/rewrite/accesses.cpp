@@ -92,6 +92,11 @@ void FunctionRewriter::visit(const Stmt* statement) {
   if (value && (value->isGLValue() || isa<ExtVectorElementExpr>(value)))
     return visit_place(value, value->getType()->isArrayType() ? 0 : load_of(value->getType()));
   visit_children(statement);
+  if (const auto* choice = dyn_cast<ConditionalOperator>(statement); choice && has_region(choice->getType()))
+    follow_choice(choice);
+  if (const auto* exit = dyn_cast<ReturnStmt>(statement);
+      exit && exit->getRetValue() && has_region(function_.getReturnType()))
+    keep_origin(exit->getRetValue(), "*__clsan_result");
 }
 
 void FunctionRewriter::visit_children(const Stmt* statement) {
@@ -115,9 +120,14 @@ void FunctionRewriter::visit_declaration(const DeclStmt* statement) {
     if (!value || !space.empty()) continue;
     visit(value);
     const std::string region = region_beside(variable);
-    if (region.empty() || value->isNullPointerConstant(unit_.context(), Expr::NPC_NeverValueDependent)) continue;
-    if (const auto* cast = dyn_cast<CastExpr>(value); cast && cast->getCastKind() == CK_NullToPointer) continue;
-    unit_.edits.wrap(unit_.span_of(value), fmt::format("({} = {}, ", region, origin_of(value)), ")");
+    if (region.empty() || is_null(value)) continue;
+    const std::string origin = origin_of(value);
+    if (!is_late(origin)) {
+      unit_.edits.wrap(unit_.span_of(value), fmt::format("({} = {}, ", region, origin), ")");
+      continue;
+    }
+    // A further declarator runs after this one, also in the head of a loop.
+    unit_.edits.wrap(unit_.span_of(value), "", fmt::format(", *{0}_set = ({0} = {1}, {0}_set)", region, origin));
   }
 }
 
@@ -148,6 +158,7 @@ void FunctionRewriter::visit_call(const CallExpr* call) {
   for (unsigned index = 0; index < callee->getNumParams(); ++index) {
     if (has_region(callee->getParamDecl(index)->getType())) added += ", " + origin_of(call->getArg(index));
   }
+  if (has_region(callee->getReturnType())) added += ", &" + late_region_for(call);
   unit_.add_arguments(call, added);
 }
 

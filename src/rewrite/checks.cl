@@ -30,8 +30,10 @@ typedef struct {
   uint stamp;
   __local uchar* local_sink;
   __private __clsan_region* regions;  // if CLSAN_LOOKS_UP
-  __global const ulong4* blocks;      // sorted
+  __global const ulong4* blocks;      // of SVM, sorted
   uint block_count;
+  __global const ulong4* declared;  // those that the launch may use
+  uint declared_count;
   uint has_system_svm;
 } __clsan_launch;
 
@@ -150,7 +152,7 @@ CLSAN_COLD int __clsan_find_region(__private __clsan_region* regions, size_t add
   return found;
 }
 
-CLSAN_COLD int __clsan_find_block(__global const ulong4* blocks, uint count, size_t address) {
+CLSAN_COLD __global const ulong4* __clsan_find_block(__global const ulong4* blocks, uint count, size_t address) {
   uint low = 0;
   for (uint high = count; low < high;) {
     const uint middle = (low + high) / 2;
@@ -159,17 +161,18 @@ CLSAN_COLD int __clsan_find_block(__global const ulong4* blocks, uint count, siz
     else
       high = middle;
   }
-  return low > 0 && address - blocks[low - 1].s0 < blocks[low - 1].s1 ? (int)low - 1 : -1;
+  return low > 0 && address - blocks[low - 1].s0 < blocks[low - 1].s1 ? blocks + low - 1 : 0;
 }
 
 // Stays unknown if the address is in nothing that the launch knows.
 CLSAN_INLINE __clsan_region __clsan_look_up(size_t address, size_t size, uint use, uint space, __clsan_launch launch) {
-  int index = __clsan_find_region(launch.regions, address, size, use, space);
+  const int index = __clsan_find_region(launch.regions, address, size, use, space);
   if (index >= 0) return launch.regions[index];
-  index = space == __clsan_in_global ? __clsan_find_block(launch.blocks, launch.block_count, address) : -1;
-  if (index < 0) return __clsan_unknown();
-  const ulong4 block = launch.blocks[index];
-  return __clsan_argument((size_t)block.s0, (ulong4)(0, block.s1, 0, block.s3), 0, CLSAN_SVM_SLOT, space);
+  if (space != __clsan_in_global) return __clsan_unknown();
+  __global const ulong4* block = __clsan_find_block(launch.declared, launch.declared_count, address);
+  if (!block) block = __clsan_find_block(launch.blocks, launch.block_count, address);
+  if (!block) return __clsan_unknown();
+  return __clsan_argument((size_t)(*block).s0, (ulong4)(0, (*block).s1, 0, (*block).s3), 0, CLSAN_SVM_SLOT, space);
 }
 #endif
 

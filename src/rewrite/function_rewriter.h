@@ -77,6 +77,13 @@ class FunctionRewriter {
   std::string origin_of_place(const Expr* place);
   std::string origin_of_variable(const clang::VarDecl* variable);
   std::string unknown_origin();
+  // A late region is set while its pointer is evaluated: by a branch of a choice, or by the function that returns it.
+  std::string late_region_for(const Expr* pointer);
+  bool is_late(const std::string& origin) const;
+  void follow_choice(const clang::ConditionalOperator* choice);
+  // Makes the pointer's evaluation set `region`.
+  void keep_origin(const Expr* pointer, const std::string& region);
+  bool is_null(const Expr* pointer) const;
   // The variable that holds its region, or nothing if it has none that can be trusted.
   std::string region_beside(const clang::VarDecl* variable);
   std::string region_beside(const Expr* place);
@@ -96,6 +103,8 @@ class FunctionRewriter {
   std::string declarations_;
   std::size_t temporaries_ = 0;
   std::map<const clang::VarDecl*, std::string> regions_;
+  std::map<const Expr*, std::string> origins_;  // of choices and calls
+  std::set<std::string> late_regions_;
   std::set<const clang::Decl*> escaping_;  // variables whose address is taken
   std::set<const clang::Stmt*> visited_;   // an initialiser can stand for several elements
   bool evaluated_ = true;

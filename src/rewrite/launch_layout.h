@@ -1,7 +1,8 @@
 // The memory that a twin and the library share. checks.cl gets these numbers as macros.
 //
 // A twin takes the kernel's own arguments; then an Extent and a shadow for each of those that is a pointer; then the
-// report, the stamp, the SVM blocks, their number, and whether the device can reach all of the host's memory.
+// report, the stamp, a table of all SVM blocks and its length, the same for those that the launch may use, and whether
+// the device can reach all of the host's memory.
 #pragma once
 
 #include <array>

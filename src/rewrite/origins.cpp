@@ -67,15 +67,45 @@ std::string FunctionRewriter::origin_of(const Expr* pointer) {
     return unary->getOpcode() == UO_AddrOf ? origin_of_place(unary->getSubExpr()) : origin_of(unary->getSubExpr());
   if (const auto* binary = dyn_cast<BinaryOperator>(pointer); binary && !binary->isCommaOp())
     return origin_of(binary->getRHS()->getType()->isPointerType() ? binary->getRHS() : binary->getLHS());
+  const auto known = origins_.find(pointer);
+  return known == origins_.end() ? unknown_origin() : known->second;
+}
+
+bool FunctionRewriter::is_late(const std::string& origin) const { return late_regions_.contains(origin); }
+
+std::string FunctionRewriter::late_region_for(const Expr* pointer) {
+  return origins_[pointer] = *late_regions_.insert(temporary("__clsan_region", kNowhere)).first;
+}
+
+void FunctionRewriter::follow_choice(const ConditionalOperator* choice) {
   // A condition with side effects could change a region after it has been read.
-  const auto* choice = dyn_cast<ConditionalOperator>(pointer);
-  if (choice && !choice->getCond()->HasSideEffects(unit_.context())) {
+  if (!choice->getCond()->HasSideEffects(unit_.context())) {
     std::string first = origin_of(choice->getTrueExpr());
     std::string second = origin_of(choice->getFalseExpr());
-    if (first == second || second == kNowhere) return first;
-    if (first == kNowhere) return second;
+    if (first == second || first == kNowhere || second == kNowhere) {
+      origins_[choice] = first == kNowhere ? second : first;
+      return;
+    }
   }
-  return unknown_origin();
+  keep_origin(choice, late_region_for(choice));
+}
+
+void FunctionRewriter::keep_origin(const Expr* pointer, const std::string& region) {
+  if (const auto* choice = dyn_cast<ConditionalOperator>(pointer->IgnoreParenImpCasts())) {
+    keep_origin(choice->getTrueExpr(), region);
+    return keep_origin(choice->getFalseExpr(), region);
+  }
+  // Behind a comma it would be no null pointer.
+  if (is_null(pointer)) return;
+  const std::string origin = origin_of(pointer);
+  unit_.edits.wrap(unit_.span_of(pointer),
+                   fmt::format("({} = {}, ", region, is_late(origin) ? unknown_origin() : origin), ")");
+}
+
+bool FunctionRewriter::is_null(const Expr* pointer) const {
+  const auto* cast = dyn_cast<CastExpr>(pointer);
+  return (cast && cast->getCastKind() == CK_NullToPointer) ||
+         pointer->isNullPointerConstant(unit_.context(), Expr::NPC_NeverValueDependent);
 }
 
 std::string FunctionRewriter::origin_of_place(const Expr* place) {

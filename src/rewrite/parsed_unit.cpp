@@ -29,12 +29,13 @@ std::vector<std::vector<std::string>> dialects_for(const Unit& unit) {
   for (const std::string& option : unit.options) {
     if (option.starts_with("-cl-std=")) version = option;
   }
-  if (version.empty()) return {{"-cl-std=CL1.2"}, {"-cl-std=CL2.0"}};
+  const std::vector<std::string> without_generic{
+      "-cl-std=CL3.0", "-Xclang",
+      "-cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue"};
+  if (version.empty()) return {{"-cl-std=CL1.2"}, without_generic, {"-cl-std=CL2.0"}};
   if (llvm::StringRef(version).contains("++")) throw Refusal("it is written in C++ for OpenCL");
   if (!version.ends_with("3.0")) return {{version}};
-  return {
-      {version, "-Xclang", "-cl-ext=-__opencl_c_generic_address_space,-__opencl_c_pipes,-__opencl_c_device_enqueue"},
-      {version}};
+  return {without_generic, {version}};
 }
 
 }  // namespace

@@ -50,6 +50,7 @@ void change_declaration(ParsedUnit& unit, const FunctionDecl& function) {
     if (has_region(function.getParamDecl(index)->getType()))
       added += ", __clsan_region " + FunctionRewriter::region_of_parameter(index);
   }
+  if (has_region(function.getReturnType())) added += ", __private __clsan_region* __clsan_result";
   add_parameters(unit, function, added);
   for (const Attr* attribute : function.attrs()) {
     // With its checks, no function is free of side effects.
@@ -155,7 +156,8 @@ class TwinMaker {
     }
     return text +
            "__global uchar* __clsan_report, uint __clsan_stamp, __global const ulong4* __clsan_blocks, "
-           "uint __clsan_block_count, uint __clsan_has_system_svm";
+           "uint __clsan_block_count, __global const ulong4* __clsan_declared, uint __clsan_declared_count, "
+           "uint __clsan_has_system_svm";
   }
 
   std::string start_of_kernel() const {
@@ -182,7 +184,7 @@ class TwinMaker {
           fmt::format("__local uchar __clsan_sink[{}] __attribute__((aligned(CLSAN_ALIGNMENT)));\n", local_scratch());
     return text + fmt::format(
                       "const __clsan_launch __clsan = {{__clsan_report, __clsan_stamp, {}, {}, __clsan_blocks, "
-                      "__clsan_block_count, __clsan_has_system_svm}};\n",
+                      "__clsan_block_count, __clsan_declared, __clsan_declared_count, __clsan_has_system_svm}};\n",
                       twin.uses_local ? "__clsan_sink" : "0", twin.looks_up ? "__clsan_regions" : "0");
   }
 
