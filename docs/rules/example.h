@@ -86,16 +86,22 @@ struct Example {
     clEnqueueFillBuffer(on, buffer, &value, sizeof value, 0, kBytes, 0, nullptr, done);
   }
 
+  // The only kernel in the source.
+  cl_kernel new_kernel(const char* source, const char* options = "") const {
+    cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+    clBuildProgram(program, 1, &device, options, nullptr, nullptr);
+    cl_kernel kernel = nullptr;
+    clCreateKernelsInProgram(program, 1, &kernel, nullptr);
+    return needed(kernel, "compiler");
+  }
+
   // Enqueues a kernel that sets to[i] to twice from[i].
   void launch_twice(cl_mem from, cl_mem to) {
     if (!twice_) {
-      const char* source =
+      twice_ = new_kernel(
           "kernel void twice(global const int* from, global int* to) {\n"
           "  to[get_global_id(0)] = 2 * from[get_global_id(0)];\n"
-          "}\n";
-      cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
-      clBuildProgram(program, 1, &device, "", nullptr, nullptr);
-      twice_ = needed(clCreateKernel(program, "twice", nullptr), "compiler");
+          "}\n");
     }
     clSetKernelArg(twice_, 0, sizeof from, &from);
     clSetKernelArg(twice_, 1, sizeof to, &to);

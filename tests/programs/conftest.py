@@ -12,6 +12,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--bare", action="store_true", help="check the correct scenarios themselves, without clsan")
     parser.addoption("--shard", default="1/1", help="I/N: run only the I-th of every N tests")
     parser.addoption("--random-batches", type=int, default=3, help="how long to run random programs")
+    parser.addoption("--random-kernels", type=int, help="how many random kernels to run")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -19,10 +20,16 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     items[:] = items[index - 1 :: count]
 
 
+@pytest.fixture(scope="session")
+def kernel_cache(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Shared, so that a right program and its wrong ones have their twin built once."""
+    return tmp_path_factory.mktemp("kernel_cache")
+
+
 @pytest.fixture
-def run(request: pytest.FixtureRequest, tmp_path: Path) -> Runner:
+def run(request: pytest.FixtureRequest, tmp_path: Path, kernel_cache: Path) -> Runner:
     driver = request.config.getoption("driver")
     description = DRIVERS[driver].get("OCL_ICD_VENDORS")
     if description and not Path(description).exists():
         pytest.fail(f"{driver} is not installed: there is no {description}", pytrace=False)
-    return Runner(driver, tmp_path)
+    return Runner(driver, tmp_path, kernel_cache)

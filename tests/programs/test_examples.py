@@ -19,6 +19,10 @@ def about(rule: str) -> str:
     return (paths.RULES / rule / "about.md").read_text()
 
 
+def needs_kernels(rule: str) -> bool:
+    return bool(lines_ending_with(paths.RULES / rule / "wrong.cpp", "// Run with --kernels."))
+
+
 @pytest.mark.parametrize("rule", RULES)
 def test_description_has_every_section(rule: str) -> None:
     assert about(rule).startswith(f"# {rule}\n\n")
@@ -31,7 +35,7 @@ def test_wrong_example(run: Runner, rule: str) -> None:
     (line,) = lines_ending_with(source, "// <- reported here")
     severities = about(rule).partition("## Severity\n\n")[2].partition("\n")[0].split(" or ")
 
-    with run.start(paths.PROGRAMS / "examples" / f"{rule}-wrong") as running:
+    with run.start(paths.PROGRAMS / "examples" / f"{rule}-wrong", kernels=needs_kernels(rule)) as running:
         if rule in MAY_HANG:
             running.await_record("finding")
             running.kill()
@@ -51,7 +55,9 @@ def test_wrong_example(run: Runner, rule: str) -> None:
 
 @pytest.mark.parametrize("rule", RULES)
 def test_right_example(run: Runner, rule: str) -> None:
-    outcome = run(paths.PROGRAMS / "examples" / f"{rule}-right", way=Way.LAUNCHER)
+    outcome = run(paths.PROGRAMS / "examples" / f"{rule}-right", way=Way.LAUNCHER, kernels=needs_kernels(rule))
     assert outcome.status == 0
     assert not outcome.loud_findings
     assert rule not in [finding["rule"] for finding in outcome.findings]
+    if needs_kernels(rule):
+        outcome.check_every_launch_was_checked()

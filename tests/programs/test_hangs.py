@@ -23,7 +23,9 @@ def test_hang_names_its_cause(tmp_path: Path, driver: str, name: str, cause: str
     scenario = SCENARIOS[name]
     (blocked,) = set(lines_ending_with(scenario.source, "// hangs")).intersection(scenario.lines)
 
-    with Runner(driver, tmp_path).start(*scenario.command, options="hang_timeout=0.2") as running:
+    with Runner(driver, tmp_path, tmp_path / "kernel_cache").start(
+        *scenario.command, options="hang_timeout=0.2"
+    ) as running:
         running.await_record("hang")
         outcome = running.outcome()
 

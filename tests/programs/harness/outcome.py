@@ -49,5 +49,13 @@ class Outcome:
         assert len(summaries) == 1, f"{len(summaries)} summaries"
         return summaries[0]
 
+    @property
+    def unchecked_kernels(self) -> list[str]:
+        return [entry["reason"] for entry in self.summary["unwatched"] if "ran unchecked" in entry["reason"]]
+
+    def check_every_launch_was_checked(self) -> None:
+        assert self.unchecked_kernels == []
+        assert self.summary["checked_launches"] == self.summary["launches"] > 0
+
     def mechanism(self, name: str) -> Record:
         return {entry["name"]: entry for entry in self.summary["watching"]}[name]

@@ -14,3 +14,4 @@ INTEL_PREFIX = Path(os.environ.get("CLSAN_INTEL_PREFIX", BUILD / "intel")).resol
 PREFIX = Path(os.environ.get("CLSAN_PREFIX", BUILD)).resolve()
 COMMAND = PREFIX / "bin" / "clsan"
 LIBRARY = PREFIX / "lib" / "libclsan.so"
+HELPER = PREFIX / "lib" / "clsan" / "clsan-rewrite"

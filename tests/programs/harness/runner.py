@@ -74,8 +74,9 @@ class Running:
 
 
 class Runner:
-    def __init__(self, driver: str, scratch: Path) -> None:
+    def __init__(self, driver: str, scratch: Path, kernel_cache: Path) -> None:
         self.driver = driver
+        self._kernel_cache = kernel_cache
         self._scratch = scratch
         self._runs = 0
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -90,16 +91,19 @@ class Runner:
         *command: str | Path,
         way: Way = Way.PRELOAD,
         options: str = "",
+        kernels: bool = False,
         variables: Mapping[str, str | Path] | None = None,
     ) -> Iterator[Running]:
         """`variables` are the user's own; clsan joins any LD_PRELOAD or OPENCL_LAYERS among them."""
+        if kernels and not paths.HELPER.exists():
+            pytest.skip("clsan was built without Clang 16")
         self._runs += 1
         folder = self._scratch / f"run-{self._runs}"
         logs = folder / "logs"
         logs.mkdir(parents=True)
         added = DRIVERS[self.driver] | {name: str(value) for name, value in (variables or {}).items()}
         arguments = [str(part) for part in command]
-        options = _joined("self_check=1", options)
+        options = _joined("self_check=1", f"kernels=1:kernel_cache={self._kernel_cache}" if kernels else "", options)
         if way is Way.LAUNCHER:
             arguments = [str(paths.COMMAND), "run", "--log-dir", str(logs), "--", *arguments]
             added["CLSAN_OPTIONS"] = options
