@@ -120,7 +120,8 @@ def test_the_text_comes_from_the_log_and_stays_text(form: str, tmp_path: Path) -
 
 def test_a_kernels_line_is_not_the_site_of_a_stack_without_one() -> None:
     write_complete("logs/a.jsonl", in_kernel(finding(stack=[{"module": "/lib/libc.so.6", "offset": 16}])))
-    assert "use-after-unmap at libc.so.6+0x10, from <kernel source>:3" in report("junit")
+    case = next(ElementTree.fromstring(report("junit")).iter("testcase"))
+    assert "use-after-unmap at libc.so.6+0x10, from <kernel source>:3" in case.attrib["name"]
     write_complete("logs/a.jsonl", in_kernel(finding(stack=[], related=[])))
     for form in FORMATS:
         assert "scale" in report(form)

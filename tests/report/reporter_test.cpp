@@ -261,11 +261,11 @@ TEST_F(ReporterTest, TheSummaryCountsNotesAndSaysWhatWentUnwatched) {
   reporter.add_device("cpu");
   reporter.add_device("cpu");
   reporter.report(finding_at(checksum(), Severity::note));
-  const Summary summary{12,
-                        3,
-                        {{"guards", true, ""}, {"watchpoints", false, "allow perf_event_open"}},
-                        {{"smaller than a page", 3, "enable watchpoints"}},
-                        {"clMemFreeINTEL"}};
+  const Summary summary{.calls = 12,
+                        .commands = 3,
+                        .watching = {{"guards", true, ""}, {"watchpoints", false, "allow perf_event_open"}},
+                        .unwatched = {{"smaller than a page", 3, "enable watchpoints"}},
+                        .unmodelled = {"clMemFreeINTEL"}};
   reporter.write_summary(summary);
   reporter.write_summary(summary);
   EXPECT_EQ(printed(),
