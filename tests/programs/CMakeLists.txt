@@ -34,7 +34,7 @@ foreach(example IN LISTS examples)
 endforeach()
 
 add_library(program_support STATIC support/command_buffer.cpp support/device.cpp support/host_memory.cpp
-                                   support/workout.cpp)
+                                   support/kernels.cpp support/workout.cpp)
 target_link_libraries(program_support PUBLIC OpenCL::OpenCL Threads::Threads)
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS scenarios/*.cpp)
@@ -44,6 +44,8 @@ file(GLOB generator_sources CONFIGURE_DEPENDS generator/*.cpp)
 add_test_program(EXECUTABLE random_programs ${generator_sources} LINK OpenCL::OpenCL Threads::Threads)
 target_compile_options(random_programs PRIVATE -O1)
 add_dependencies(test_programs fake_icd)
+
+add_test_program(EXECUTABLE kernel_launcher random_kernels/launcher.cpp LINK program_support)
 
 add_library(counted_calls OBJECT loaders/counted_calls.cpp)
 add_test_program(EXECUTABLE linked loaders/linked.cpp LINK counted_calls OpenCL::OpenCL)
@@ -77,7 +79,7 @@ foreach(driver pocl rusticl)
   foreach(shard 1 2 3)
     add_pytest(scenarios.${driver}.${shard} test_scenarios.py --driver ${driver} --shard ${shard}/3)
   endforeach()
-  foreach(topic examples random_programs)
+  foreach(topic examples kernel_runs random_kernels random_programs)
     add_pytest(${topic}.${driver} test_${topic}.py --driver ${driver})
   endforeach()
 endforeach()

@@ -74,7 +74,9 @@ def test_scenario(
     stack_file = tmp_path / "crash-stack"
     may_crash = "may_crash" in scenario.tags
     options = "guard_host_ptr=1" if "guard_host_ptr" in scenario.tags else ""
-    outcome = run(*command, options=options, variables=variables | ({"CRASH_STACK": stack_file} if may_crash else {}))
+    kernels = "kernels" in scenario.tags
+    witness = {"CRASH_STACK": stack_file} if may_crash else {}
+    outcome = run(*command, options=options, kernels=kernels, variables=variables | witness)
     if "watchpoints" in scenario.tags and not outcome.mechanism("watchpoints")["in_use"]:
         pytest.skip("no watchpoints")
     if "same_output" in scenario.tags:
@@ -87,3 +89,5 @@ def test_scenario(
         check_crash(run, command, variables, stack_file)
     else:
         check_ending(scenario, outcome)
+    if kernels:
+        outcome.check_every_launch_was_checked()

@@ -9,6 +9,7 @@ from harness import paths
 from harness.expectations import Expectation, read_expectations
 
 _DECLARATION = re.compile(r"^SCENARIO(?:_WITHOUT_DEVICE)?\((\w+)((?:, \w+)*)\) \{", re.MULTILINE)
+_SHARED_MARKS = re.compile(r"^// Marks for (.*):\n(?:.+\n)+", re.MULTILINE)
 _PRIVATE = ("heap", "interior", "global", "pages", "private_file")
 _UNPINNED = (*_PRIVATE, "shared_file")
 _MEMORY_KINDS = {
@@ -26,6 +27,7 @@ _TAGS = {
     "driven",
     "extended",
     "guard_host_ptr",
+    "kernels",
     "may_crash",
     "no_summary",
     "pocl_only",
@@ -59,6 +61,15 @@ class Scenario:
         return all(expectation.optional for expectation in self.expectations)
 
 
+def _shared_marks(text: str) -> dict[int, list[str]]:
+    """The scenarios that own each line from a `// Marks for` comment to the next empty line."""
+    owners = {}
+    for paragraph in _SHARED_MARKS.finditer(text):
+        first = text.count("\n", 0, paragraph.start()) + 1
+        owners |= dict.fromkeys(range(first, first + paragraph[0].count("\n")), paragraph[1].split(", "))
+    return owners
+
+
 def _read(source: Path) -> list[Scenario]:
     text = source.read_text()
     declarations = list(_DECLARATION.finditer(text))
@@ -69,9 +80,11 @@ def _read(source: Path) -> list[Scenario]:
         name, tags = declaration[1], set(declaration[2].split(", ")[1:])
         assert tags <= _TAGS, f"{name} has unknown tags: {tags - _TAGS}"
         found[name] = Scenario(source, name, tags, range(starts[index], starts[index + 1]))
+    shared = _shared_marks(text)
     for expectation in read_expectations(source):
-        owner = expectation.scenario or next(each.name for each in found.values() if expectation.line in each.lines)
-        found[owner].expectations.append(expectation)
+        owners = [expectation.scenario] if expectation.scenario else shared.get(expectation.line)
+        for owner in owners or [next(each.name for each in found.values() if expectation.line in each.lines)]:
+            found[owner].expectations.append(expectation)
     return list(found.values())
 
 

@@ -1,0 +1,1 @@
+"""Seeded kernels whose accesses are known, and launches of them whose verdicts follow from those."""
