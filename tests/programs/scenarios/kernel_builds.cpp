@@ -74,8 +74,9 @@ void run_linked(const Device& cl, int past) {
   cl_program units[] = {kCallingUnit.create(cl), kCalledUnit.create(cl)};
   CHECK_CL(clCompileProgram(units[0], 0, nullptr, "-DMORE=2", 0, nullptr, nullptr, nullptr, nullptr));
   CHECK_CL(clCompileProgram(units[1], 0, nullptr, "-DMORE=10", 1, &header, &name, nullptr, nullptr));
-  cl_program program = clLinkProgram(cl.context, 1, &cl.device, "", 2, units, nullptr, nullptr, nullptr);
-  CHECK(program != nullptr);
+  cl_int status = CL_SUCCESS;
+  cl_program program = clLinkProgram(cl.context, 1, &cl.device, "", 2, units, nullptr, nullptr, &status);
+  check_build(cl, program, status);
   for (cl_program part : {header, units[0], units[1]}) CHECK_CL(clReleaseProgram(part));
   launch_and_check(cl, kernel_of(program), past, 25);
 }
@@ -86,6 +87,8 @@ constexpr Source kVersions{HERE, R"(
     const int at = get_global_id(0) + past;
   #if __OPENCL_C_VERSION__ == 300
     out[at] = 300;  // error: kernel-out-of-bounds
+  #elif __OPENCL_C_VERSION__ == 200
+    out[at] = 200;  // error: kernel-out-of-bounds
   #elif __OPENCL_C_VERSION__ == 120
     out[at] = 120;  // error: kernel-out-of-bounds
   #else
@@ -96,6 +99,7 @@ constexpr Source kVersions{HERE, R"(
 void run_versions(const Device& cl, int past) {
   launch_and_check(cl, kVersions.kernel(cl, "-cl-std=CL1.1"), past, 110);
   launch_and_check(cl, kVersions.kernel(cl, "-cl-std=CL1.2"), past, 120);
+  launch_and_check(cl, kVersions.kernel(cl, "-cl-std=CL2.0"), past, 200);
   launch_and_check(cl, kVersions.kernel(cl, "-cl-std=CL3.0"), past, 300);
 }
 
@@ -116,12 +120,7 @@ constexpr Source kGeneric{HERE, R"(
   })"};
 
 void run_generic(const Device& cl, int past) {
-  cl_bool has_generic = CL_FALSE;
-  clGetDeviceInfo(cl.device, CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT, sizeof has_generic, &has_generic, nullptr);
-  const char* options = "-cl-std=CL2.0";
-  require(has_generic || clBuildProgram(kGeneric.create(cl), 0, nullptr, options, nullptr, nullptr) == CL_SUCCESS,
-          "OpenCL C 2.0");
-  launch_and_check(cl, kGeneric.kernel(cl, options), past, 200);
+  launch_and_check(cl, kGeneric.kernel(cl, "-cl-std=CL2.0"), past, 200);
 }
 
 // Marks for overrun_in_a_called_kernel:

@@ -80,7 +80,10 @@ void launch_on_sub_devices(const Device& cl, int past) {
   const cl_device_partition_property one_unit_each[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, 1,
                                                         CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
   cl_device_id devices[2] = {};
-  require(clCreateSubDevices(cl.device, one_unit_each, 2, devices, nullptr) == CL_SUCCESS, "sub-devices");
+  cl_uint most = 0;
+  CHECK_CL(clGetDeviceInfo(cl.device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES, sizeof most, &most, nullptr));
+  require(most >= 2, "sub-devices");
+  CHECK_CL(clCreateSubDevices(cl.device, one_unit_each, 2, devices, nullptr));
   launch_on_both(cl, devices, past);
 }
 

@@ -22,7 +22,7 @@ SCENARIO(every_kind_of_first_write_counts) {
 
   cl_mem parent = cl.blank_buffer();
   cl.start_fill(cl.sub_buffer(parent, 0, kPage), 2, {.bytes = kPage});
-  cl.read(parent, ints = heap_ints(0));
+  cl.read(parent, ints = heap_ints(0));  // note: partly-unwritten-download, says "bytes 4096 to 262144"
   CHECK(all_equal(ints, 2, kPage / sizeof(int)));
 }
 

@@ -34,14 +34,17 @@ cl_program Source::create(const Device& cl) const {
 
 cl_program Source::build(const Device& cl, const char* options) const {
   cl_program program = create(cl);
-  const cl_int status = clBuildProgram(program, 0, nullptr, options, nullptr, nullptr);
-  if (status != CL_SUCCESS) {
+  check_build(cl, program, clBuildProgram(program, 0, nullptr, options, nullptr, nullptr));
+  return program;
+}
+
+void check_build(const Device& cl, cl_program program, cl_int status) {
+  if (status != CL_SUCCESS && program) {
     char log[16384] = "";
     clGetProgramBuildInfo(program, cl.device, CL_PROGRAM_BUILD_LOG, sizeof log, log, nullptr);
     std::fputs(log, stderr);
   }
   CHECK_CL(status);
-  return program;
 }
 
 cl_kernel Source::kernel(const Device& cl, const char* options) const { return kernel_of(build(cl, options)); }

@@ -20,6 +20,9 @@ struct Source {
   cl_kernel kernel(const Device& cl, const char* options = "") const;
 };
 
+// Prints the log of a build that has failed.
+void check_build(const Device& cl, cl_program program, cl_int status);
+
 cl_kernel kernel_of(cl_program program, const char* name = "run");
 
 struct Local {
