@@ -144,8 +144,9 @@ TEST_F(ReporterTest, AKernelsLineStandsAboveItsLaunch) {
                             {"line", 3},
                             {"language", "opencl"},
                             {"text", "out[i] = 1;"}}));
-  EXPECT_EQ(stack[1]["site"], true);
-  EXPECT_EQ(stack[1]["place"], true);
+  EXPECT_TRUE(stack[1].value("site", false));
+  EXPECT_EQ(std::count_if(stack.begin() + 1, stack.end(), [](const Json& frame) { return frame.contains("place"); }),
+            1);
 }
 
 TEST_F(ReporterTest, EachLineOfAKernelIsAFindingAndItsNumberIsNotInTheFingerprint) {

@@ -60,13 +60,14 @@ void run_with_deleted_headers(const Device& cl, int past) {
   launch_and_check(cl, kernel, past, 5);
 }
 
+// `more` is unsigned because rusticl 22.3 cannot link a unit that has signed arithmetic with one that has none.
 constexpr Source kCallingUnit{HERE, R"(
-  void put_more(global int* to, int at, int more);
+  void put_more(global int* to, int at, uint more);
   kernel void run(int past, global int* out) { put_more(out, get_global_id(0) + past, MORE); })"};
 
 constexpr Source kCalledUnit{HERE, R"(
   #include "put.h"
-  void put_more(global int* to, int at, int more) { put(to, at, FROM_THE_HEADER + more * MORE); })"};
+  void put_more(global int* to, int at, uint more) { put(to, at, FROM_THE_HEADER + more * MORE); })"};
 
 void run_linked(const Device& cl, int past) {
   cl_program header = kHeader.create(cl);
@@ -119,9 +120,7 @@ constexpr Source kGeneric{HERE, R"(
     anywhere[i] = get(tile + i);  // error: kernel-out-of-bounds, says "argument 1 'out'"
   })"};
 
-void run_generic(const Device& cl, int past) {
-  launch_and_check(cl, kGeneric.kernel(cl, "-cl-std=CL2.0"), past, 200);
-}
+void run_generic(const Device& cl, int past) { launch_and_check(cl, kGeneric.kernel(cl, "-cl-std=CL2.0"), past, 200); }
 
 // Marks for overrun_in_a_called_kernel:
 constexpr Source kTwoKernels{HERE, R"(
