@@ -1,5 +1,6 @@
 #include "layer/driver/private_event.h"
 
+#include <future>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -81,6 +82,13 @@ bool PrivateEvent::wait() const {
   const Call own = own_call(driver_);
   const cl_int now = status();
   return now <= CL_COMPLETE ? now == CL_COMPLETE : driver_.clWaitForEvents(1, &handle_) == CL_SUCCESS;
+}
+
+bool PrivateEvent::wait_at_most(std::chrono::seconds limit) {
+  const auto over = std::make_shared<std::promise<void>>();
+  const std::future<void> future = over->get_future();
+  when_over([over](bool) { over->set_value(); });
+  return future.wait_for(limit) == std::future_status::ready;
 }
 
 void PrivateEvent::finish(std::uint64_t key, bool succeeded) {

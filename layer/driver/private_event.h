@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 
@@ -24,6 +25,8 @@ class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
   cl_int status() const;
   // False if the command has failed.
   bool wait() const;
+  // False if the command is not over by then. Needs a shared owner.
+  bool wait_at_most(std::chrono::seconds limit);
   // Runs `work(succeeded)` once: now if the command is over, else on another thread. Only the first use calls the
   // driver.
   void when_over(std::function<void(bool)> work);

@@ -9,6 +9,9 @@ namespace {
 
 constexpr std::size_t kRoomForMacros = 1 << 18;
 constexpr std::size_t kLongestShownError = 200;
+constexpr std::size_t kMaxSites = 1500;
+// llvmpipe inlines every check, and its time grows with the square of their number.
+constexpr std::size_t kMaxInlinedSites = 120;
 
 // The brackets let a value have commas.
 constexpr const char* kMacroKernel = R"(#define CLSAN_QUOTED(x) #x
@@ -49,7 +52,8 @@ Device::Device(cl_context context, cl_device_id handle)
       handle(handle),
       identity(identity_of(handle)),
       address_bits(query<cl_uint>(driver().clGetDeviceInfo, handle, CL_DEVICE_ADDRESS_BITS).value_or(0)),
-      local_memory(query<cl_ulong>(driver().clGetDeviceInfo, handle, CL_DEVICE_LOCAL_MEM_SIZE).value_or(0)) {}
+      local_memory(query<cl_ulong>(driver().clGetDeviceInfo, handle, CL_DEVICE_LOCAL_MEM_SIZE).value_or(0)),
+      max_sites(identity.starts_with("llvmpipe") ? kMaxInlinedSites : kMaxSites) {}
 
 cl_command_queue Device::queue() {
   const std::lock_guard lock(mutex_);

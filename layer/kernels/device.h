@@ -39,6 +39,7 @@ class Device {
   const std::string identity;  // equal where the compilers are
   const unsigned address_bits;
   const std::uint64_t local_memory;
+  const std::size_t max_sites;  // of a twin that it compiles in about a minute
 
  private:
   std::string run_macro_kernel(const std::vector<std::string>& names, const std::string& options);

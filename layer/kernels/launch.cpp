@@ -14,6 +14,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kPatienceAtExit = 200ms;
+// For a kernel that may be polling until a command that is yet to be enqueued has run.
+constexpr auto kPatienceForPolling = 5s;
 
 // Needs the lock. A callback may need a lock that this thread holds, and a driver may run nothing else until it ends.
 bool host_may_be_awaited() {
@@ -120,7 +122,7 @@ class Launch {
   }
 
   bool may_wait_for_host(const model::Command& command) const {
-    if (command.uncertain()) return true;
+    if (command.uncertain() || (twin_ && twin_->has_stalled)) return true;
     if (twin_ && !twin_->description.may_poll) return false;
     const bool follows_pointers = !twin_ || twin_->description.looks_up;
     return (follows_pointers && (command.reaches_any_memory() || !kernel_.reachable_svm.empty())) ||
@@ -144,13 +146,14 @@ class Launch {
     if (!arguments_->clear(instance.kernel.get())) instance.kernel = nullptr;
     if (status != CL_SUCCESS) throw Unchecked(fmt::format("the driver refuses to launch its twin ({})", status));
     if (events.done) driver().clRetainEvent(*events.done = done);
-    PrivateEvent launch(done, enqueue_.traits().is_pocl);
+    const auto launch = std::make_shared<PrivateEvent>(done, enqueue_.traits().is_pocl);
     report_ = std::move(report);
     report_->instance = std::move(instance);
 
     // Another thread may have put something in front of the launch since.
     if (awaited_) checker().transact([&](Findings&) { awaited_ = !host_may_be_awaited(); });
-    awaited_ ? await(launch) : ask_for_report(launch);
+    if (awaited_) await(*launch);
+    if (!awaited_) ask_for_report(*launch);
   }
 
   bool has_local_memory(cl_kernel handle) const {
@@ -159,8 +162,13 @@ class Launch {
            device.local_memory;
   }
 
-  void await(const PrivateEvent& launch) {
+  void await(PrivateEvent& launch) {
     enqueue_.let_run();
+    if (twin_->description.may_poll && !launch.wait_at_most(kPatienceForPolling)) {
+      twin_->has_stalled = true;
+      awaited_ = false;
+      return;
+    }
     report_->arrived = launch.wait() && report_->read(own_queue_, CL_TRUE, {}) == CL_SUCCESS;
     if (report_->arrived) traces_.download(*twin_->device, report_->marks(), report_->instance.stamp);
   }

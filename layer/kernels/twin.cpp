@@ -28,6 +28,8 @@ Twin::Twin(std::shared_ptr<Device> on, const rewrite::Program& program, const st
   const rewrite::Job job{program, kernel, device->address_bits};
   const std::string encoded_job = rewrite::encode(job);
   description = rewrite_kernel(job, encoded_job);
+  if (description.sites.size() > device->max_sites)
+    throw Unchecked(fmt::format("the driver would take too long to compile over {} checks", device->max_sites));
   const std::vector<std::string> sources = std::move(description.sources);
   std::vector<std::string> options;
   options.reserve(program.units.size());

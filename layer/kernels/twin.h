@@ -37,7 +37,8 @@ class Twin {
   const std::string name;
   rewrite::Twin description;
   std::atomic<bool> has_run = false;
-  BlockTable all_blocks;  // under the checker's lock
+  std::atomic<bool> has_stalled = false;  // a launch did not end while the host waited for it
+  BlockTable all_blocks;                  // under the checker's lock
 
  private:
   Owned<cl_program> program_;

@@ -57,7 +57,10 @@ void record_definedness(const Command& command) {
   if (is_copy(command) && !of(accesses[0]).first_unwritten(accesses[0].bytes).empty() && runs_in_turn(command))
     return of(accesses[1]).copied(of(accesses[0]), accesses[0].bytes, accesses[1].bytes);
   for (const Access& access : accesses) {
-    if (access.writes != Certainty::no && !access.observed) of(access).written(access.bytes);
+    // A kernel may cast const away.
+    const bool may_write =
+        access.writes != Certainty::no || (access.argument && access.object->kernels_write && !access.object->image);
+    if (may_write && !access.observed) of(access).written(access.bytes);
   }
 }
 

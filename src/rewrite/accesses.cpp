@@ -112,9 +112,9 @@ void FunctionRewriter::visit_declaration(const DeclStmt* statement) {
       if (function_.getName() != draft_.kernel) throw Refusal("it calls a kernel that has local variables");
       draft_.may_skip_local_variable |= has_jumped_;
       const std::size_t index = draft_.twin.parameters.size() + draft_.local_variables++;
-      unit_.edits.wrap(
-          unit_.span_of(statement), "",
-          fmt::format(" if (CLSAN_LOOKS_UP) __clsan.regions[{}] = {};", index, origin_of_variable(variable)));
+      unit_.edits.wrap(unit_.span_of(statement), "",
+                       fmt::format(" if (CLSAN_LOOKS_UP) __clsan.regions[{}] = {}, __clsan.region_count = {};", index,
+                                   origin_of_variable(variable), index + 1));
     }
     const Expr* value = variable->getInit();
     if (!value || !space.empty()) continue;

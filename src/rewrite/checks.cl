@@ -29,8 +29,10 @@ typedef struct {
   __global uchar* report;
   uint stamp;
   __local uchar* local_sink;
-  __private __clsan_region* regions;  // if CLSAN_LOOKS_UP
-  __global const ulong4* blocks;      // of SVM, sorted
+  // If CLSAN_LOOKS_UP. Every work-item stores the same there: a table for each would overflow PoCL's stack.
+  __local __clsan_region* regions;
+  int region_count;
+  __global const ulong4* blocks;  // of SVM, sorted
   uint block_count;
   __global const ulong4* declared;  // those that the launch may use
   uint declared_count;
@@ -140,10 +142,10 @@ CLSAN_COLD int __clsan_judge(size_t at, size_t size, uint site, uint use, size_t
 
 #if CLSAN_LOOKS_UP
 // The region that suits the access best, or -1 if it starts in none. Arguments may overlap.
-CLSAN_COLD int __clsan_find_region(__private __clsan_region* regions, size_t address, size_t size, uint use,
+CLSAN_COLD int __clsan_find_region(__local __clsan_region* regions, int count, size_t address, size_t size, uint use,
                                    uint space) {
   int found = -1;
-  for (int index = 0; index < CLSAN_REGIONS; ++index) {
+  for (int index = 0; index < count; ++index) {
     const size_t at = address - regions[index].start;
     if (regions[index].space != space || at >= regions[index].size) continue;
     found = index;
@@ -166,7 +168,7 @@ CLSAN_COLD __global const ulong4* __clsan_find_block(__global const ulong4* bloc
 
 // Stays unknown if the address is in nothing that the launch knows.
 CLSAN_INLINE __clsan_region __clsan_look_up(size_t address, size_t size, uint use, uint space, __clsan_launch launch) {
-  const int index = __clsan_find_region(launch.regions, address, size, use, space);
+  const int index = __clsan_find_region(launch.regions, launch.region_count, address, size, use, space);
   if (index >= 0) return launch.regions[index];
   if (space != __clsan_in_global) return __clsan_unknown();
   __global const ulong4* block = __clsan_find_block(launch.declared, launch.declared_count, address);
@@ -202,6 +204,7 @@ CLSAN_INLINE bool __clsan_allows(size_t address, size_t size, uint site, uint us
   }
 #endif
   const size_t at = address - region.start;
+#if CLSAN_HAS_SHORTCUTS
   size_t limit = use & CLSAN_STORES ? region.storable : region.loadable;
   if (use & CLSAN_LOADS && region.loadable < limit) limit = 0;
   if (__builtin_expect(at < (limit < size ? 0 : limit - size + 1), 1)) return true;
@@ -211,6 +214,7 @@ CLSAN_INLINE bool __clsan_allows(size_t address, size_t size, uint site, uint us
     return false;
   }
   if (__clsan_is_noted(at, size, use, region)) return true;
+#endif
   return __clsan_judge(at, size, site, use, region.start, region.size, region.flags, region.slot, region.shadow,
                        region.shadow_offset, launch.report, launch.stamp, CLSAN_WORK_ITEM);
 }

@@ -15,6 +15,9 @@ namespace {
 
 using namespace clang;
 
+// Drivers take more than linear time to compile branches. So a large twin calls one function for each access.
+constexpr std::size_t kMaxSitesWithShortcuts = 100;
+
 Parameter describe(const ParmVarDecl& parameter) {
   const QualType type = parameter.getType();
   Parameter::Kind kind = Parameter::Kind::value;
@@ -86,7 +89,7 @@ class TwinMaker {
     Twin& twin = draft_.twin;
     if (twin.looks_up && draft_.may_skip_local_variable) throw Refusal("it may jump over a local variable");
     twin.scratch_size = std::max({kScratchAlignment, scratch_for("global"), scratch_for("generic")});
-    twin.uses_local = local_scratch() > 0;
+    twin.uses_local = twin.looks_up || local_scratch() > 0;
     start_body(*homes_[kernel_], *kernel_, start_of_kernel() + declarations);
     for (ParsedUnit& unit : units_) {
       change_declarations(unit);
@@ -167,7 +170,7 @@ class TwinMaker {
     for (unsigned index = 0; index < twin.parameters.size(); ++index) {
       const std::string name = FunctionRewriter::region_of_parameter(index);
       const Parameter& parameter = twin.parameters[index];
-      regions += parameter.is_pointer() ? name + ", " : "__clsan_nowhere(), ";
+      regions += fmt::format("__clsan_regions[{}] = {};\n", index, parameter.is_pointer() ? name : "__clsan_nowhere()");
       if (parameter.kind == Parameter::Kind::image)
         text += fmt::format("__clsan_region {} = __clsan_variable(0, 0, {}, __clsan_in_global);\n", name, index);
       if (!parameter.is_pointer()) continue;
@@ -177,15 +180,18 @@ class TwinMaker {
           name, parameter.name.empty() ? "0" : parameter.name, index,
           space_of(kernel_->getParamDecl(index)->getType()->getPointeeType()));
     }
-    if (twin.looks_up)
-      text += fmt::format("__clsan_region __clsan_regions[CLSAN_REGIONS] = {{{}__clsan_nowhere()}};\n", regions);
-    if (twin.uses_local)
+    if (twin.looks_up) {
+      text += fmt::format("__local __clsan_region __clsan_regions[{}];\n{}",
+                          twin.parameters.size() + draft_.local_variables + 1, regions);
+    }
+    if (local_scratch() > 0)
       text +=
           fmt::format("__local uchar __clsan_sink[{}] __attribute__((aligned(CLSAN_ALIGNMENT)));\n", local_scratch());
     return text + fmt::format(
-                      "const __clsan_launch __clsan = {{__clsan_report, __clsan_stamp, {}, {}, __clsan_blocks, "
+                      "__clsan_launch __clsan = {{__clsan_report, __clsan_stamp, {}, {}, {}, __clsan_blocks, "
                       "__clsan_block_count, __clsan_declared, __clsan_declared_count, __clsan_has_system_svm}};\n",
-                      twin.uses_local ? "__clsan_sink" : "0", twin.looks_up ? "__clsan_regions" : "0");
+                      local_scratch() > 0 ? "__clsan_sink" : "0", twin.looks_up ? "__clsan_regions" : "0",
+                      twin.parameters.size());
   }
 
   std::size_t scratch_for(const std::string& space) const {
@@ -231,7 +237,7 @@ class TwinMaker {
         {"HAS_COPIES", draft_.has_copies},
         {"HAS_GLOBAL_VARIABLES", draft_.has_global_variables},
         {"LOOKS_UP", twin.looks_up},
-        {"REGIONS", twin.parameters.size() + draft_.local_variables + 1},
+        {"HAS_SHORTCUTS", twin.sites.size() <= kMaxSitesWithShortcuts},
     };
     // OpenCL C 1.1 has no static functions, and no linking either.
     std::string text = fmt::format("#define CLSAN_LINKAGE {}\n", units_.size() > 1 ? "static" : "");

@@ -97,8 +97,10 @@ TEST_P(RandomDefinedness, AgreesWithAFlagForEachByte) {
 
       const Definedness::Changes changes = pair.tested.take_changes();
       ASSERT_EQ(changes.serial, serial + 1);
-      for (std::size_t at = 0; at < kSize; ++at)
-        ASSERT_TRUE(before[at] == pair.is_written[at] || changes.bytes.contains(at)) << at;
+      for (std::size_t at = 0; at < kSize; ++at) {
+        const auto has_it = [&](Range changed) { return changed.contains(at); };
+        ASSERT_TRUE(before[at] == pair.is_written[at] || std::ranges::any_of(changes.bytes, has_it)) << at;
+      }
     }
   }
 }

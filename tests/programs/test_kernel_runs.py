@@ -55,6 +55,13 @@ def test_a_first_launch_in_a_callback_runs_unchecked_and_the_next_is_checked(run
     assert "callback" in reason
 
 
+def test_a_kernel_with_too_many_accesses_runs_unchecked(run: Runner) -> None:
+    outcome = run(*SCENARIOS["huge_kernel_is_launched"].command, kernels=True)
+    assert (outcome.status, outcome.findings) == (0, [])
+    (reason,) = outcome.unchecked_kernels
+    assert "over 1500 checks" in reason
+
+
 def test_only_a_guess_without_the_flag_suggests_it(run: Runner) -> None:
     (guess,) = run(*SCENARIOS["kernels_on_two_queues"].command).findings
     assert guess["severity"] == "warning"

@@ -176,6 +176,42 @@ SCENARIO(kernel_polls_memory_that_the_host_sets, kernels) {
   CHECK(cl.holds(out, 1, 0, kGroupBytes));
 }
 
+// A race, but one that ends without clsan, and so must end with it.
+SCENARIO(kernel_polls_until_a_later_command_has_run, kernels, pocl_only) {
+  cl_mem flag = cl.buffer(0, sizeof(int));
+  cl_mem out = new_output(cl);
+  cl_command_queue other = cl.new_queue();
+  launch_group(cl, with(kAwaitFlag.kernel(cl), {flag, out}));
+  CHECK_CL(clFlush(cl.queue));
+  cl.start_fill(flag, 1, {.on = other, .bytes = sizeof(int)});  // error: command-race
+  cl.finish(other);
+  CHECK(cl.holds(out, 1, 0, kGroupBytes));
+}
+
+// The callback cannot end before the launch has returned.
+SCENARIO(launch_follows_a_destructor_that_blocks, kernels) {
+  cl_kernel kernel = kAddOne.kernel(cl);
+  cl_mem out = new_output(cl);
+  launch_group(cl, with(kernel, {0, out}));
+  struct Latches {
+    Latch launched, ended;
+  } latches;
+  const auto hold_up = [](cl_mem, void* erased) {
+    static_cast<Latches*>(erased)->launched.wait();
+    static_cast<Latches*>(erased)->ended.set();
+  };
+  cl_mem doomed = cl.buffer(0);
+  CHECK_CL(clSetMemObjectDestructorCallback(doomed, hold_up, &latches));
+  const Gate gate(cl);
+  cl.start_fill(doomed, 1, {.after = gate});
+  CHECK_CL(clReleaseMemObject(doomed));
+  const Thread opener([&] { gate.open(); });
+  launch_group(cl, kernel);
+  latches.launched.set();
+  CHECK(has_run(cl, out, 2));
+  latches.ended.wait();
+}
+
 // The first buffer is wholly written, and the second keeps a shadow.
 SCENARIO(buffers_of_a_launch_die_when_released, kernels) {
   cl_kernel kernel = kAddOne.kernel(cl);
