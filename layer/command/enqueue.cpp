@@ -59,7 +59,7 @@ void Enqueue::described(Findings& out) {
 Events Enqueue::events_for_driver() {
   Events events = events_;
   const bool list_is_valid = wait_list_.size() == events.count && (events.count > 0 || !events.waits);
-  if (list_is_valid) hold_ = Hold::make(command_, forwarding_, queue_, events_);
+  if (list_is_valid) hold_ = Hold::make(command_, forwarding_, queue_, traits_, events_);
   if (hold_) {
     hold_event_ = hold_->event();
     wait_list_.push_back(hold_event_->handle());

@@ -42,7 +42,7 @@ void wait_in_place_of_hold(model::Command& command, cl_command_queue queue, Even
 }  // namespace
 
 std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forwarding& forwarding, cl_command_queue queue,
-                                 Events events) {
+                                 const Traits& traits, Events events) {
   if (forwarding.deliver_first.empty() && !forwarding.passes_back_at_its_place) return nullptr;
   const auto context = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
   auto hold = std::make_shared<Hold>(context ? PrivateEvent::make_user_event(*context) : nullptr);
@@ -61,9 +61,9 @@ std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forward
 
   for (const DueData& due : forwarding.deliver_first) deliver_when_over(due, hold);
   if (!marker) return hold;
-  bool is_pocl = false;
-  checker().transact([&](Findings&) { is_pocl = checker().traits_of(*context).is_pocl; });
-  std::make_shared<PrivateEvent>(marker, is_pocl)->when_over([hold](bool succeeded) { hold->may_run_ = succeeded; });
+  std::make_shared<PrivateEvent>(marker, traits.is_pocl)->when_over([hold](bool succeeded) {
+    hold->may_run_ = succeeded;
+  });
   return hold;
 }
 

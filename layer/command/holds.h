@@ -19,7 +19,7 @@ class Hold {
  public:
   // Null if the command needs none. `events` are the program's.
   static std::shared_ptr<Hold> make(const model::CommandPtr& command, const Forwarding& forwarding,
-                                    cl_command_queue queue, Events events);
+                                    cl_command_queue queue, const Traits& traits, Events events);
 
   explicit Hold(PrivateEventPtr event) : event_(std::move(event)) {}
   Hold(const Hold&) = delete;
