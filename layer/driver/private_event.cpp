@@ -1,6 +1,5 @@
 #include "layer/driver/private_event.h"
 
-#include <future>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -84,11 +83,26 @@ bool PrivateEvent::wait() const {
   return now <= CL_COMPLETE ? now == CL_COMPLETE : driver_.clWaitForEvents(1, &handle_) == CL_SUCCESS;
 }
 
-bool PrivateEvent::wait_at_most(std::chrono::seconds limit) {
-  const auto over = std::make_shared<std::promise<void>>();
-  const std::future<void> future = over->get_future();
-  when_over([over](bool) { over->set_value(); });
-  return future.wait_for(limit) == std::future_status::ready;
+// Polls, since a driver may take its time over a callback. The pauses add a sixteenth to the wait at most.
+bool PrivateEvent::wait_at_most(std::chrono::seconds limit) const {
+  constexpr std::chrono::microseconds kTooShortToSleep{200};
+  flush();
+  const auto start = std::chrono::steady_clock::now();
+  while (status() > CL_COMPLETE) {
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > limit) return false;
+    if (waited < kTooShortToSleep)
+      std::this_thread::yield();
+    else
+      std::this_thread::sleep_for(waited / 16);
+  }
+  return true;
+}
+
+void PrivateEvent::flush() const {
+  const Call own = own_call(driver_);
+  if (const auto queue = query<cl_command_queue>(driver_.clGetEventInfo, handle_, CL_EVENT_COMMAND_QUEUE))
+    driver_.clFlush(*queue);
 }
 
 void PrivateEvent::finish(std::uint64_t key, bool succeeded) {
@@ -124,8 +138,7 @@ void PrivateEvent::when_over(std::function<void(bool)> work) {
   const Call own = own_call(driver_);
   if (const cl_int now = status(); now <= CL_COMPLETE) return finish(key, now == CL_COMPLETE);
   // rusticl completes no command of a batch while another of that batch waits, so the batch must end here.
-  if (const auto queue = query<cl_command_queue>(driver_.clGetEventInfo, handle_, CL_EVENT_COMMAND_QUEUE))
-    driver_.clFlush(*queue);
+  flush();
   const auto run = [](cl_event, cl_int status, void* erased) {
     if (const PrivateEventPtr event = waiting_event(address_of(erased)))
       finish(address_of(erased),

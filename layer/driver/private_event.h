@@ -25,8 +25,8 @@ class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
   cl_int status() const;
   // False if the command has failed.
   bool wait() const;
-  // False if the command is not over by then. Needs a shared owner.
-  bool wait_at_most(std::chrono::seconds limit);
+  // False if the command is not over by then.
+  bool wait_at_most(std::chrono::seconds limit) const;
   // Runs `work(succeeded)` once: now if the command is over, else on another thread. Only the first use calls the
   // driver.
   void when_over(std::function<void(bool)> work);
@@ -38,6 +38,7 @@ class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
   cl_context context() const;
 
  private:
+  void flush() const;
   static void finish(std::uint64_t key, bool succeeded);
   static void poll_if_needed();
 
