@@ -6,14 +6,13 @@
 #include "layer/calls/references.h"
 #include "layer/command/holds.h"
 #include "layer/driver/queries.h"
+#include "layer/driver/vendors.h"
 
 namespace clsan::layer {
 namespace {
 
 using NotifyError = void (*)(const char*, const void*, std::size_t, void*);
 using NotifyDestroyed = void (*)(cl_context, void*);
-
-constexpr cl_uint kNvidiaVendorId = 0x10de;
 
 std::vector<cl_device_id> devices_of(cl_context context) {
   std::size_t size = 0;
@@ -35,7 +34,7 @@ cl_context note_context(cl_context context) {
                    query<cl_platform_id>(info, device, CL_DEVICE_PLATFORM).value_or(nullptr), CL_PLATFORM_NAME);
     traits.shares_host_memory &= cpu;
     // Drivers that pin the program's pages for the device can stall when their protection changes.
-    traits.tolerates_guards &= cpu || query<cl_uint>(info, device, CL_DEVICE_VENDOR_ID) == kNvidiaVendorId;
+    traits.tolerates_guards &= cpu || is_nvidia(device);
     traits.has_argument_info &= !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
     traits.has_system_svm |= query<cl_device_svm_capabilities>(info, device, CL_DEVICE_SVM_CAPABILITIES).value_or(0) &
                              CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;

@@ -2,6 +2,7 @@
 
 #include "layer/checker/checker.h"
 #include "layer/driver/queries.h"
+#include "layer/driver/vendors.h"
 #include "layer/kernels/unchecked.h"
 
 namespace clsan::layer {
@@ -31,6 +32,12 @@ std::string identity_of(cl_device_id device) {
   return text;
 }
 
+// NVIDIA's devices have them, whatever they say. Before OpenCL 3.0, a compiler that takes them supports them.
+bool supports_generic_pointers(cl_device_id device) {
+  return is_nvidia(device) ||
+         query<cl_bool>(driver().clGetDeviceInfo, device, CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT) != CL_FALSE;
+}
+
 std::string first_error(const std::string& log) {
   const std::size_t start = std::min(log.find("error"), log.size());
   return log.substr(start, std::min(log.find('\n', start) - start, kLongestShownError));
@@ -53,7 +60,8 @@ Device::Device(cl_context context, cl_device_id handle)
       identity(identity_of(handle)),
       address_bits(query<cl_uint>(driver().clGetDeviceInfo, handle, CL_DEVICE_ADDRESS_BITS).value_or(0)),
       local_memory(query<cl_ulong>(driver().clGetDeviceInfo, handle, CL_DEVICE_LOCAL_MEM_SIZE).value_or(0)),
-      max_sites(identity.starts_with("llvmpipe") ? kMaxInlinedSites : kMaxSites) {}
+      max_sites(identity.starts_with("llvmpipe") ? kMaxInlinedSites : kMaxSites),
+      has_generic_pointers(supports_generic_pointers(handle)) {}
 
 cl_command_queue Device::queue() {
   const std::lock_guard lock(mutex_);

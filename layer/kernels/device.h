@@ -40,6 +40,7 @@ class Device {
   const unsigned address_bits;
   const std::uint64_t local_memory;
   const std::size_t max_sites;  // of a twin that it compiles in about a minute
+  const bool has_generic_pointers;
 
  private:
   std::string run_macro_kernel(const std::vector<std::string>& names, const std::string& options);

@@ -24,12 +24,12 @@ namespace {
 
 constexpr std::size_t kStackSize = 256 << 10;
 
-// Taken at the load: the library's name may be relative to a folder that the program leaves.
+// Taken at the load: the library's name may be a link, or relative to a folder that the program leaves.
 const std::string& helper_path = *new std::string([] {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(run_helper), &self);
   std::error_code ignored;
-  return (std::filesystem::absolute(self.dli_fname, ignored).parent_path() / "clsan/clsan-rewrite").string();
+  return (std::filesystem::canonical(self.dli_fname, ignored).parent_path() / "clsan/clsan-rewrite").string();
 }());
 
 class MemoryFile {

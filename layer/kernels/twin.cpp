@@ -30,6 +30,9 @@ Twin::Twin(std::shared_ptr<Device> on, const rewrite::Program& program, const st
   description = rewrite_kernel(job, encoded_job);
   if (description.sites.size() > device->max_sites)
     throw Unchecked(fmt::format("the driver would take too long to compile over {} checks", device->max_sites));
+  // rusticl compiles those that its optimiser can trace to one address space. In a twin it cannot, and crashes.
+  if (description.uses_generic && !device->has_generic_pointers)
+    throw Unchecked("it uses generic pointers, which the device does not support");
   const std::vector<std::string> sources = std::move(description.sources);
   std::vector<std::string> options;
   options.reserve(program.units.size());

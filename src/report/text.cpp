@@ -17,13 +17,14 @@ constexpr std::size_t kMaxNameSize = 120;
 constexpr std::size_t kMaxAlignedName = 40;
 
 // Control characters, and those that hide or reorder text.
-constexpr std::array<std::pair<char32_t, char32_t>, 7> kUnprintable{{{0, 0x1f},
+constexpr std::array<std::pair<char32_t, char32_t>, 8> kUnprintable{{{0, 0x1f},
                                                                      {0x7f, 0x9f},
                                                                      {0x200b, 0x200f},
                                                                      {0x2028, 0x202e},
                                                                      {0x2060, 0x206f},
                                                                      {0xfeff, 0xfeff},
-                                                                     {0xfff9, 0xffff}}};
+                                                                     {0xfff9, 0xfffc},
+                                                                     {0xfffe, 0xffff}}};
 
 // Terminal codes.
 constexpr std::string_view kPlain;

@@ -14,7 +14,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Job, program, kernel, address_bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, function, line)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Twin, problem, sources, parameters, variables, sites, scratch_size, looks_up,
-                                   may_poll, uses_local)
+                                   may_poll, uses_local, uses_generic)
 
 // CBOR, because kernel sources need not be UTF-8.
 template <class Message>

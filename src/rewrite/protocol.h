@@ -82,6 +82,7 @@ struct Twin {
   bool looks_up = false;  // it has pointers whose origin shows only in their address
   bool may_poll = false;  // it has volatile or atomic accesses, with which it could wait for the host
   bool uses_local = false;
+  bool uses_generic = false;
 };
 
 // For Source, Preprocessed, Program, Job and Twin.

@@ -90,6 +90,7 @@ class TwinMaker {
     if (twin.looks_up && draft_.may_skip_local_variable) throw Refusal("it may jump over a local variable");
     twin.scratch_size = std::max({kScratchAlignment, scratch_for("global"), scratch_for("generic")});
     twin.uses_local = twin.looks_up || local_scratch() > 0;
+    twin.uses_generic = scratch_for("generic") > 0;
     start_body(*homes_[kernel_], *kernel_, start_of_kernel() + declarations);
     for (ParsedUnit& unit : units_) {
       change_declarations(unit);
@@ -233,7 +234,7 @@ class TwinMaker {
         {"SINK", report.sink},
         {"ALIGNMENT", kScratchAlignment},
         {"CONSTANT_SCRATCH", scratch_for("constant")},
-        {"HAS_GENERIC", scratch_for("generic") > 0},
+        {"HAS_GENERIC", twin.uses_generic},
         {"HAS_COPIES", draft_.has_copies},
         {"HAS_GLOBAL_VARIABLES", draft_.has_global_variables},
         {"LOOKS_UP", twin.looks_up},

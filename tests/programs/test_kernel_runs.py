@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from harness.outcome import Outcome
-from harness.runner import FINDINGS_STATUS, Runner, Way
+from harness.runner import DRIVERS, FINDINGS_STATUS, Runner, Way
 from harness.scenarios import SCENARIOS
 
 
@@ -59,7 +59,15 @@ def test_a_kernel_with_too_many_accesses_runs_unchecked(run: Runner) -> None:
     outcome = run(*SCENARIOS["huge_kernel_is_launched"].command, kernels=True)
     assert (outcome.status, outcome.findings) == (0, [])
     (reason,) = outcome.unchecked_kernels
-    assert "over 1500 checks" in reason
+    assert f"over {120 if run.driver == 'rusticl' else 1500} checks" in reason
+
+
+def test_generic_pointers_run_unchecked_on_a_device_without_them(run: Runner) -> None:
+    """rusticl has none, yet runs this kernel."""
+    outcome = run(*SCENARIOS["generic_pointers"].command, kernels=True, variables=DRIVERS["rusticl"])
+    assert (outcome.status, outcome.findings) == (0, [])
+    (reason,) = outcome.unchecked_kernels
+    assert "generic pointers" in reason
 
 
 def test_only_a_guess_without_the_flag_suggests_it(run: Runner) -> None:
