@@ -14,9 +14,9 @@ constexpr std::size_t kMaxSites = 1500;
 // llvmpipe inlines every check, and its time grows with the square of their number.
 constexpr std::size_t kMaxInlinedSites = 120;
 
-// The brackets let a value have commas.
+// Each name comes in brackets, so that its value may have commas. OpenCL C has no variadic macros.
 constexpr const char* kMacroKernel = R"(#define CLSAN_QUOTED(x) #x
-#define CLSAN_VALUE(...) CLSAN_QUOTED((__VA_ARGS__))
+#define CLSAN_VALUE(x) CLSAN_QUOTED(x)
 __constant char clsan_values[] = ""
 {};
 __kernel void clsan_macros(__global char* out) {{
@@ -133,7 +133,7 @@ std::string Device::binary_of(cl_program program) const {
 // A line for each name: its value in brackets, or nothing.
 std::string Device::run_macro_kernel(const std::vector<std::string>& names, const std::string& options) {
   std::string values;
-  for (const std::string& name : names) values += fmt::format("#ifdef {0}\nCLSAN_VALUE({0})\n#endif\n\"\\n\"\n", name);
+  for (const std::string& name : names) values += fmt::format("#ifdef {0}\nCLSAN_VALUE(({0}))\n#endif\n\"\\n\"\n", name);
   const auto program = build({fmt::format(kMacroKernel, values, kRoomForMacros - 1)}, {options}, "");
   std::string text(kRoomForMacros, '\0');
   const auto kernel = own(driver().clCreateKernel(program.get(), "clsan_macros", nullptr));
