@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from harness import paths
 from harness.outcome import Outcome
 from harness.runner import DRIVERS, FINDINGS_STATUS, Runner, Way
 from harness.scenarios import SCENARIOS
@@ -68,6 +69,28 @@ def test_generic_pointers_run_unchecked_on_a_device_without_them(run: Runner) ->
     assert (outcome.status, outcome.findings) == (0, [])
     (reason,) = outcome.unchecked_kernels
     assert "generic pointers" in reason
+
+
+def on_a_small_device(run: Runner, spare_bytes: int) -> tuple[list[str], list[str]]:
+    """The rules found and what went unwatched, with so much memory beside a buffer of 16 MiB and a few small ones."""
+    variables = {
+        "OPENCL_LAYERS": paths.PROGRAMS / "libsmall_device_layer.so",
+        "DEVICE_MEMORY": (16 << 20) + (64 << 10) + spare_bytes,
+    }
+    outcome = run(*SCENARIOS["large_buffer_is_misused_twice"].command, kernels=True, variables=variables)
+    assert outcome.status == FINDINGS_STATUS
+    outcome.check_every_launch_was_checked()
+    return [each["rule"] for each in outcome.findings], [each["reason"] for each in outcome.summary["unwatched"]]
+
+
+def test_a_shadow_takes_a_quarter_of_its_buffer(run: Runner) -> None:
+    assert on_a_small_device(run, 4 << 20) == (["uninitialized-read", "kernel-out-of-bounds"], [])
+
+
+def test_without_memory_for_a_shadow_bounds_are_still_checked(run: Runner) -> None:
+    rules, (reason,) = on_a_small_device(run, 0)
+    assert rules == ["kernel-out-of-bounds"]
+    assert "no memory for a shadow" in reason
 
 
 def test_only_a_guess_without_the_flag_suggests_it(run: Runner) -> None:

@@ -16,13 +16,6 @@ cl_int finish(cl_command_queue queue) {
 
 }  // namespace
 
-cl_int clGetLayerInfo(cl_layer_info name, size_t, void* value, size_t* size_ret) {
-  if (name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-  if (value) *static_cast<cl_layer_api_version*>(value) = CL_LAYER_API_VERSION_100;
-  if (size_ret) *size_ret = sizeof(cl_layer_api_version);
-  return CL_SUCCESS;
-}
-
 cl_int clInitLayer(cl_uint, const cl_icd_dispatch* target, cl_uint* own_entries, const cl_icd_dispatch** own) {
   static cl_icd_dispatch table;
   driver = target;

@@ -181,11 +181,6 @@ void* find_extension_function(cl_platform_id platform, const char* name) {
 
 }  // namespace
 
-cl_int clGetLayerInfo(cl_layer_info name, size_t room, void* value, size_t* size_ret) {
-  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-  return name == CL_LAYER_API_VERSION ? answer(&version, sizeof version, room, value, size_ret) : CL_INVALID_VALUE;
-}
-
 cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_entries, const cl_icd_dispatch** own) {
   static cl_icd_dispatch table;
   driver = target;

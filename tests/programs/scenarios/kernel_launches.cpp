@@ -228,3 +228,14 @@ SCENARIO(buffers_of_a_launch_die_when_released, kernels) {
     destroyed.wait();
   }
 }
+
+SCENARIO(large_buffer_is_misused_twice, driven) {
+  constexpr int kBytes = 16 << 20;
+  const Probe probe(cl);
+  cl_mem data = cl.blank_buffer(kBytes);
+  cl_mem out = cl.blank_buffer(kPage);
+  cl.start_fill(data, 1, {.bytes = kBytes / 2});
+  probe.launch(Probe::load_int, data, {.at = kBytes / 2}, {}, out);
+  probe.launch(Probe::store_int, data, {.at = kBytes}, {}, out);
+  cl.finish();
+}
