@@ -24,8 +24,11 @@ rewrite::Extent extent_of(const Kernel::Argument& argument, Kind kind) {
   if (kind == Kind::local) return extent_of(0, argument.size, kAnyUse);
   const model::MemObject* object = argument.object.get();
   const std::uintptr_t address = address_of(argument.svm_pointer);
-  if (object && !object->opaque)
-    return extent_of(address == 0 ? 0 : address - object->storage->host, object->extent.size(), uses_of(*object));
+  if (object && !object->opaque) {
+    const std::size_t place = address == 0 ? object->extent.begin : address - object->storage->host;
+    const Range bounds = bounds_of(*object);
+    return extent_of(place - bounds.begin, bounds.size(), uses_of(*object));
+  }
   if (address == 0 && argument.value.find_first_not_of('\0') == std::string::npos) return extent_of(0, 0, kAnyUse);
   exceeded(Budget::untraced_pointers);
   return extent_of(address, kNoLimit, kAnyUse);

@@ -34,4 +34,10 @@ struct Kernel {
   std::map<cl_kernel_exec_info, std::string> exec_info;
 };
 
+// What a kernel may reach of the storage through the object. A pointer into SVM is good for the whole block, even if it
+// came as a buffer: the conformance suite walks from one sub-buffer into the next.
+inline Range bounds_of(const model::MemObject& object) {
+  return object.storage->is_svm() ? Range{0, object.storage->size} : object.extent;
+}
+
 }  // namespace clsan::layer

@@ -22,11 +22,11 @@ bool may_be_met(const Storage& storage) {
 }
 
 unsigned granule_shift(const model::MemObject& object) {
-  return std::bit_width((shadow_of(object.extent).size() - 1) / rewrite::kGranules);
+  return std::bit_width((shadow_of(bounds_of(object)).size() - 1) / rewrite::kGranules);
 }
 
 std::vector<Range> changed_parts(const model::MemObject& object, const rewrite::Marks& marks, std::uint8_t stamp) {
-  const Range whole = shadow_of(object.extent);
+  const Range whole = shadow_of(bounds_of(object));
   const std::size_t size = std::size_t{1} << granule_shift(object);
   std::vector<Range> parts;
   for (std::size_t index = 0; index < rewrite::kGranules; ++index) {
@@ -61,7 +61,7 @@ void Traces::choose(const Kernel& kernel, const Twin& twin, bool is_first_launch
     // The queue that a first launch races with may be made after it.
     if (may_be_met(storage) || (is_first_launch && storage.kind != Storage::Kind::atomic_svm))
       purpose = Purpose::accesses;
-    else if (!storage.definedness.first_unwritten(object->extent).empty())
+    else if (!storage.definedness.first_unwritten(bounds_of(*object)).empty())
       purpose = Purpose::definedness;
   }
   for (const auto& [storage, purpose] : purposes) {
@@ -73,8 +73,9 @@ void Traces::choose(const Kernel& kernel, const Twin& twin, bool is_first_launch
     for (const std::size_t index : buffers) {
       const model::ObjectPtr& object = kernel.arguments[index].object;
       if (object->storage.get() != storage) continue;
-      const Range unwritten = storage->definedness.first_unwritten(object->extent);
-      const std::size_t written = (unwritten.empty() ? object->extent.end : unwritten.begin) - object->extent.begin;
+      const Range bounds = bounds_of(*object);
+      const Range unwritten = storage->definedness.first_unwritten(bounds);
+      const std::size_t written = (unwritten.empty() ? bounds.end : unwritten.begin) - bounds.begin;
       traces_.push_back({index, object, shadow, purpose == Purpose::accesses ? 0 : written});
     }
   }
@@ -96,7 +97,7 @@ void Traces::upload(Device& device) {
 cl_mem Traces::describe(std::size_t argument, rewrite::Extent& extent) const {
   const auto trace = std::ranges::find(traces_, argument, &Trace::argument);
   if (trace == traces_.end()) return nullptr;
-  extent.shadow_offset = trace->object->extent.begin;
+  extent.shadow_offset = bounds_of(*trace->object).begin;
   extent.flags = (extent.flags & (rewrite::kLoads | rewrite::kStores)) | rewrite::kHasShadow |
                  granule_shift(*trace->object) << rewrite::kGranuleShift | trace->plain_size << rewrite::kPlainShift;
   return trace->shadow->buffer();

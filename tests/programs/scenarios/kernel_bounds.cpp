@@ -159,6 +159,10 @@ cl_mem reach_image(const Device& cl, int past) {
   return to;
 }
 
+cl_mem second_of_three_svm_pages(const Device& cl) {
+  return cl.sub_buffer(cl.buffer_over(filled_svm(cl, 3 * kPage), 3 * kPage), kPage, kPage);
+}
+
 }  // namespace
 
 SCENARIO(within_a_buffer, kernels, same_output) { reach_buffer(cl, 0); }
@@ -188,6 +192,17 @@ SCENARIO(interior_svm_pointer_reaches_back_to_its_start, kernels) {
 SCENARIO(interior_svm_pointer_reaches_before_its_start, kernels) {
   const int* interior = filled_svm(cl, kPage) + 64;
   Probe(cl).launch(Probe::load_int, interior, {.at = -260});  // error: kernel-out-of-bounds, says "offset -4"
+}
+
+SCENARIO(sub_buffer_over_svm_reaches_the_whole_block, kernels) {
+  cl_mem second_page = second_of_three_svm_pages(cl);
+  Probe(cl).launch(Probe::add_to_int, second_page, {.at = -static_cast<int>(kPage), .count = 3 * kPage / sizeof(int)});
+  CHECK(cl.holds(second_page, 10, 0, kPage));
+}
+
+SCENARIO(sub_buffer_over_svm_reaches_past_the_block, kernels) {
+  cl_mem second_page = second_of_three_svm_pages(cl);
+  Probe(cl).launch(Probe::store_int, second_page, {.at = 2 * kPage});  // error: kernel-out-of-bounds, says "12288"
 }
 
 SCENARIO(null_buffer_is_left_alone, kernels) { Probe(cl).launch(Probe::store_int, cl_mem{}, {.count = 0}); }
