@@ -133,7 +133,8 @@ std::string Device::binary_of(cl_program program) const {
 // A line for each name: its value in brackets, or nothing.
 std::string Device::run_macro_kernel(const std::vector<std::string>& names, const std::string& options) {
   std::string values;
-  for (const std::string& name : names) values += fmt::format("#ifdef {0}\nCLSAN_VALUE(({0}))\n#endif\n\"\\n\"\n", name);
+  for (const std::string& name : names)
+    values += fmt::format("#ifdef {0}\nCLSAN_VALUE(({0}))\n#endif\n\"\\n\"\n", name);
   const auto program = build({fmt::format(kMacroKernel, values, kRoomForMacros - 1)}, {options}, "");
   std::string text(kRoomForMacros, '\0');
   const auto kernel = own(driver().clCreateKernel(program.get(), "clsan_macros", nullptr));
