@@ -59,6 +59,7 @@ constexpr std::string_view kNames[] = {
     "kernel-access-flags",
     "svm-not-declared",
     "call-failed",
+    "fails-on-harsh-device",
     "avoidable-copy",
     "partial-map-of-pinned-image",
 };

@@ -6,7 +6,6 @@
 #include "layer/calls/references.h"
 #include "layer/command/holds.h"
 #include "layer/driver/queries.h"
-#include "layer/driver/vendors.h"
 
 namespace clsan::layer {
 namespace {
@@ -14,34 +13,13 @@ namespace {
 using NotifyError = void (*)(const char*, const void*, std::size_t, void*);
 using NotifyDestroyed = void (*)(cl_context, void*);
 
-std::vector<cl_device_id> devices_of(cl_context context) {
-  std::size_t size = 0;
-  driver().clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, nullptr, &size);
-  std::vector<cl_device_id> devices(size / sizeof(cl_device_id));
-  driver().clGetContextInfo(context, CL_CONTEXT_DEVICES, size, devices.data(), nullptr);
-  return devices;
-}
-
 cl_context note_context(cl_context context) {
   if (!context) return nullptr;
-  Traits traits{.shares_host_memory = true, .tolerates_guards = true, .has_argument_info = true};
-  for (cl_device_id device : devices_of(context)) {
-    const auto info = driver().clGetDeviceInfo;
-    const bool cpu = query<cl_device_type>(info, device, CL_DEVICE_TYPE).value_or(0) & CL_DEVICE_TYPE_CPU;
-    const std::string version = query_text(info, device, CL_DEVICE_VERSION);
-    const std::string platform =
-        query_text(driver().clGetPlatformInfo,
-                   query<cl_platform_id>(info, device, CL_DEVICE_PLATFORM).value_or(nullptr), CL_PLATFORM_NAME);
-    traits.shares_host_memory &= cpu;
-    // Drivers that pin the program's pages for the device can stall when their protection changes.
-    traits.tolerates_guards &= cpu || is_nvidia(device);
-    traits.has_argument_info &= !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
-    traits.has_system_svm |= query<cl_device_svm_capabilities>(info, device, CL_DEVICE_SVM_CAPABILITIES).value_or(0) &
-                             CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
-    traits.is_pocl = platform == "Portable Computing Language";
-    traits.finish_may_return_early = traits.always_has_argument_info = platform == "rusticl";
-    checker().reporter.add_device(query_text(info, device, CL_DEVICE_NAME));
-  }
+  Traits traits = ask_for_traits(context);
+  // The harsh driver is a GPU in all but its device type.
+  traits.shares_host_memory &= checker().options().harsh.none();
+  for (cl_device_id device : devices_of(context))
+    checker().reporter.add_device(query_text(driver().clGetDeviceInfo, device, CL_DEVICE_NAME));
   checker().transact([&](Findings&) { checker().contexts[context] = traits; });
   return context;
 }

@@ -1,9 +1,9 @@
 #include "layer/calls/memory_creation.h"
 
-#include "layer/calls/image_formats.h"
 #include "layer/calls/intercepts.h"
 #include "layer/command/provisional.h"
 #include "layer/command/request.h"
+#include "layer/driver/image_formats.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer {
@@ -153,7 +153,10 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
 cl_mem create_any_image(cl_context context, cl_mem_flags flags, const cl_image_format* format,
                         const cl_image_desc* desc, void* host, bool plain, cl_int* status, const MakeObject& make) {
   cl_mem parent = desc ? desc->buffer : nullptr;
-  const auto layout = layout_of(format, desc, host || parent);
+  const auto layout = layout_of(format, desc, host || parent, [](Extent bytes, size_t row_pitch, size_t slice_pitch) {
+    const model::Origin& origin = this_origin();
+    checker().transact([&](Findings& out) { rules::check_pitches(bytes, row_pitch, slice_pitch, origin, out); });
+  });
   const size_t size = layout ? layout->footprint(0).bounds().end : 0;
   Wish wish{context, flags, host, size, "image", plain, layout, parent};
   if (!layout && host && desc) {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <vector>
+
+#include "layer/driver/opencl.h"
+
 namespace clsan::layer {
 
 // What clsan has learned of the devices of a context.
@@ -12,5 +16,9 @@ struct Traits {
   bool has_system_svm = false;
   bool is_pocl = false;
 };
+
+// These ask the driver of the running call.
+std::vector<cl_device_id> devices_of(cl_context context);
+Traits ask_for_traits(cl_context context);
 
 }  // namespace clsan::layer

@@ -26,6 +26,9 @@ constexpr std::array kOptions{
                "The folder for rewritten kernels. Empty: `clsan` in `$XDG_CACHE_HOME`, or else in `~/.cache`."},
     OptionInfo{"kernel_timeout", &Options::kernel_timeout,
                "How many seconds the rewriting of one kernel may take before it runs unchecked. 0: no limit."},
+    OptionInfo{"harsh", &Options::harsh, "The liberties that the harsh driver takes. 1: all. 0: no such driver."},
+    OptionInfo{"bisect_dir", &Options::bisect_dir, "Set by `clsan bisect`, to choose the calls that get a liberty."},
+    OptionInfo{"sampling", &Options::sampling, "Watch a call site less often once it has been clean many times."},
     OptionInfo{"watch_host", &Options::watch_host, "Watch the program's loads and stores. 0: judge API calls only."},
     OptionInfo{"watchpoints", &Options::watchpoints, "Use hardware watchpoints where the system allows them."},
     OptionInfo{"watchpoints_per_site", &Options::watchpoints_per_site,
@@ -122,6 +125,21 @@ struct Assignment {
   std::string to(std::optional<Severity>& field) const {
     if (value != "error" && value != "warning" && value != "never") return "error, warning or never";
     field = severity_named(value);
+    return {};
+  }
+  std::string to(Liberties& field) const {
+    Liberties chosen;
+    if (bool all = false; to(all).empty()) {
+      if (all) chosen.set();
+    } else {
+      for (std::size_t start = 0, end = 0; start <= value.size(); start = end + 1) {
+        end = std::min(value.find(',', start), value.size());
+        const auto* name = std::ranges::find(kLibertyNames, trimmed(value.substr(start, end - start)));
+        if (name == kLibertyNames.end()) return "0, 1 or some of " + text_of({Liberties().set()});
+        chosen.set(name - kLibertyNames.begin());
+      }
+    }
+    field = chosen;
     return {};
   }
 
@@ -222,6 +240,7 @@ Values values_of(int value) { return {std::to_string(value)}; }
 Values values_of(const std::string& value) { return {value}; }
 Values values_of(const Values& values) { return values; }
 Values values_of(std::optional<Severity> value) { return {std::string(value ? name_of(*value) : "never")}; }
+Values values_of(Liberties value) { return {text_of(value)}; }
 Values values_of(double value) {
   std::array<char, 32> digits{};
   return {std::string(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr)};
@@ -246,6 +265,13 @@ std::span<const OptionInfo> option_table() { return kOptions; }
 std::string_view name_of(Severity severity) {
   constexpr std::array<std::string_view, 3> kNames{"note", "warning", "error"};
   return kNames[static_cast<std::size_t>(severity)];
+}
+
+std::string text_of(Liberties liberties) {
+  std::string text;
+  for (std::size_t index = 0; index < liberties.size(); ++index)
+    if (liberties[index]) text.append(text.empty() ? "" : ",").append(kLibertyNames[index]);
+  return text.empty() ? "0" : text;
 }
 
 std::optional<Severity> severity_named(std::string_view name) {

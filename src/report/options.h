@@ -10,6 +10,7 @@
 
 #include "report/finding.h"
 #include "report/frame_pattern.h"
+#include "report/liberties.h"
 
 namespace clsan::report {
 
@@ -22,6 +23,9 @@ struct Options {
   bool kernels = false;
   std::string kernel_cache;
   double kernel_timeout = 60;
+  Liberties harsh;
+  std::string bisect_dir;
+  bool sampling = true;
   bool watch_host = true;
   bool watchpoints = true;
   int watchpoints_per_site = 16;
@@ -40,7 +44,7 @@ struct OptionInfo {
   std::string_view name;
   std::variant<bool Options::*, int Options::*, double Options::*, std::string Options::*,
                std::vector<std::string> Options::*, std::vector<FramePattern> Options::*,
-               std::optional<Severity> Options::*>
+               std::optional<Severity> Options::*, Liberties Options::*>
       field;
   std::string_view help;
   int maximum = 1'000'000'000;  // of a number
@@ -49,6 +53,7 @@ struct OptionInfo {
 std::span<const OptionInfo> option_table();
 
 std::string_view name_of(Severity severity);
+std::string text_of(Liberties liberties);
 std::optional<Severity> severity_named(std::string_view name);
 
 struct ParsedOptions {

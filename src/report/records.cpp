@@ -41,6 +41,7 @@ Json value_json(const std::vector<FramePattern>& patterns) {
   for (const FramePattern& pattern : patterns) texts.push_back(pattern.text());
   return texts;
 }
+Json value_json(Liberties liberties) { return text_of(liberties); }
 Json value_json(const auto& value) { return value; }
 
 Json options_json(const Options& options) {

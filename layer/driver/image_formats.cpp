@@ -1,6 +1,4 @@
-#include "layer/calls/image_formats.h"
-
-#include "layer/checker/checker.h"
+#include "layer/driver/image_formats.h"
 
 namespace clsan::layer {
 namespace {
@@ -69,7 +67,8 @@ size_t pixel_size(const cl_image_format& format) {
 
 }  // namespace
 
-std::optional<ImageLayout> layout_of(const cl_image_format* format, const cl_image_desc* desc, bool has_pitches) {
+std::optional<ImageLayout> layout_of(const cl_image_format* format, const cl_image_desc* desc, bool has_pitches,
+                                     const CheckPitches& check) {
   if (!format || !desc || desc->num_mip_levels > 1 || desc->num_samples > 1) return std::nullopt;
   ImageLayout layout{.pixel_size = pixel_size(*format),
                      .layers_are_rows = desc->image_type == CL_MEM_OBJECT_IMAGE1D_ARRAY};
@@ -85,8 +84,7 @@ std::optional<ImageLayout> layout_of(const cl_image_format* format, const cl_ima
   const size_t row_pitch = has_pitches ? desc->image_row_pitch : 0;
   const size_t slice_pitch = has_pitches && has_slices ? desc->image_slice_pitch : 0;
   const Extent bytes{pixels[0] * layout.pixel_size, layout.layers_are_rows ? 1 : pixels[1], pixels[2]};
-  const model::Origin& origin = this_origin();
-  checker().transact([&](Findings& out) { rules::check_pitches(bytes, row_pitch, slice_pitch, origin, out); });
+  if (check) check(bytes, row_pitch, slice_pitch);
   layout = layout.on_host(pixels, row_pitch, slice_pitch);
   constexpr size_t kLargestSide = size_t{1} << 40;
   if (pixels[0] > kLargestSide || layout.footprint(0).empty()) return std::nullopt;

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "layer/driver/opencl.h"
+#include "model/image_layout.h"
+
+namespace clsan::layer {
+
+// Gets the bytes of a row, the rows and the slices, and then the two pitches that count.
+using CheckPitches = std::function<void(Extent, std::size_t, std::size_t)>;
+
+// Empty for formats and mipmaps whose layout clsan does not know.
+std::optional<model::ImageLayout> layout_of(const cl_image_format* format, const cl_image_desc* desc, bool has_pitches,
+                                            const CheckPitches& check = {});
+
+}  // namespace clsan::layer

@@ -1,0 +1,36 @@
+#include "layer/driver/traits.h"
+
+#include "layer/driver/vendors.h"
+
+namespace clsan::layer {
+
+std::vector<cl_device_id> devices_of(cl_context context) {
+  std::size_t size = 0;
+  driver().clGetContextInfo(context, CL_CONTEXT_DEVICES, 0, nullptr, &size);
+  std::vector<cl_device_id> devices(size / sizeof(cl_device_id));
+  driver().clGetContextInfo(context, CL_CONTEXT_DEVICES, size, devices.data(), nullptr);
+  return devices;
+}
+
+Traits ask_for_traits(cl_context context) {
+  Traits traits{.shares_host_memory = true, .tolerates_guards = true, .has_argument_info = true};
+  for (cl_device_id device : devices_of(context)) {
+    const auto info = driver().clGetDeviceInfo;
+    const bool cpu = query<cl_device_type>(info, device, CL_DEVICE_TYPE).value_or(0) & CL_DEVICE_TYPE_CPU;
+    const std::string version = query_text(info, device, CL_DEVICE_VERSION);
+    const std::string platform =
+        query_text(driver().clGetPlatformInfo,
+                   query<cl_platform_id>(info, device, CL_DEVICE_PLATFORM).value_or(nullptr), CL_PLATFORM_NAME);
+    traits.shares_host_memory &= cpu;
+    // Drivers that pin the program's pages for the device can stall when their protection changes.
+    traits.tolerates_guards &= cpu || is_nvidia(device);
+    traits.has_argument_info &= !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
+    traits.has_system_svm |= query<cl_device_svm_capabilities>(info, device, CL_DEVICE_SVM_CAPABILITIES).value_or(0) &
+                             CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+    traits.is_pocl = platform == "Portable Computing Language";
+    traits.finish_may_return_early = traits.always_has_argument_info = platform == "rusticl";
+  }
+  return traits;
+}
+
+}  // namespace clsan::layer
