@@ -38,7 +38,7 @@ int main(int argc, char** argv) {
 
   // Isolated, so that the checked program's PYTHONPATH and virtual environment do not reach the command.
   std::vector<std::string> words{CLSAN_PYTHON, "-IS", "-Xutf8", "-Xignored_signals=" + ignored_signals()};
-  if (const auto started = head_start(argv + 1, prefix / "lib/libclsan.so")) words.push_back("-Xstarted=" + *started);
+  if (const auto started = head_start(argv + 1, prefix)) words.push_back("-Xstarted=" + *started);
   words.push_back(prefix / "share/clsan/python/start.py");
   words.insert(words.end(), argv + 1, argv + argc);
   std::vector<char*> arguments;

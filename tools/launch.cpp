@@ -1,10 +1,13 @@
 #include "launch.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <filesystem>
 #include <random>
 #include <stdexcept>
 
@@ -53,6 +56,18 @@ std::string new_temporary_folder() {
   throw std::runtime_error("cannot make the log folder " + path + ": " + cause + "; set TMPDIR or --log-dir");
 }
 
+void make_writable_folder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  const std::string trial = path + "/." + random_token();
+  const int file = error ? -1 : open(trial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+  if (file < 0)
+    throw std::runtime_error("cannot write to the log folder " + path + ": " +
+                             report::error_text(error ? error.value() : errno));
+  close(file);
+  unlink(trial.c_str());
+}
+
 }  // namespace
 
 bool can_be_preloaded(std::string_view path) { return path.find_first_of(" :$") == std::string_view::npos; }
@@ -63,8 +78,22 @@ Variables loading_variables(const std::string& library) {
           {"ASAN_OPTIONS", joined(users_entries("ASAN_OPTIONS", ":"), ':', std::string(kAsanOption))}};
 }
 
+report::Options options_of(const std::string& text, const report::Assignments& flags,
+                           std::span<const std::string_view> rule_names) {
+  report::Assignments settings;
+  if (std::ranges::count(flags, "all", &report::Assignments::value_type::first) > 0)
+    settings = {{"kernels", "1"}, {"harsh", "1"}, {"sampling", "0"}};
+  std::ranges::copy_if(flags, std::back_inserter(settings), [](const auto& flag) { return flag.first != "all"; });
+  const report::ParsedOptions parsed = report::parse_options(text, rule_names, settings);
+  if (!parsed.problems.empty()) throw std::runtime_error(parsed.problems.front());
+  return parsed.options;
+}
+
 Launch prepare_launch(const std::string& library, report::Options options) {
-  if (options.log_dir.empty()) options.log_dir = new_temporary_folder();
+  if (options.log_dir.empty())
+    options.log_dir = new_temporary_folder();
+  else
+    make_writable_folder(options.log_dir);
   // A nested run extends the outer one's id, so that the outer verdict covers it.
   const std::string run_id = joined(variable("CLSAN_RUN_ID"), '/', random_token());
   Variables variables = loading_variables(library);

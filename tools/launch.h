@@ -16,6 +16,11 @@ bool can_be_preloaded(std::string_view path);
 // The variables that load `library`, with the user's own entries kept.
 Variables loading_variables(const std::string& library);
 
+// The text of CLSAN_OPTIONS, and the flags that win over it, of which `all` stands for several options. Throws
+// std::runtime_error for the first problem.
+report::Options options_of(const std::string& text, const report::Assignments& flags,
+                           std::span<const std::string_view> rule_names);
+
 struct Launch {
   std::string run_id;
   std::string log_dir;
@@ -23,7 +28,7 @@ struct Launch {
   Variables variables;
 };
 
-// Makes a temporary folder if the options have no log_dir, and throws std::runtime_error if it cannot.
+// Makes the log folder, a temporary one if the options name none, and throws std::runtime_error if it cannot.
 Launch prepare_launch(const std::string& library, report::Options options);
 
 }  // namespace clsan::command

@@ -40,9 +40,7 @@ Words followed_by(Words words, const Assignments& pairs) {
 Options options_from(Arguments words) {
   Assignments flags;
   for (std::size_t i = 1; i + 1 < words.size(); i += 2) flags.emplace_back(words[i], words[i + 1]);
-  const ParsedOptions parsed = parse_options(words[0], rules(), flags);
-  refuse_on(parsed.problems);
-  return parsed.options;
+  return options_of(words[0], flags, rules());
 }
 
 std::vector<ResolvedSide> sides_from(const Json& request) {

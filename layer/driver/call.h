@@ -28,14 +28,15 @@ class Call {
  public:
   Call(const char* name, const cl_icd_dispatch& driver, const void* stack_pointer)
       : name_(name),
-        driver_(driver),
+        driver_(&driver),
         stack_pointer_(reinterpret_cast<std::uintptr_t>(stack_pointer)),
         outer_(std::exchange(this_thread.call, this)) {}
   Call(const Call&) = delete;
   ~Call() { this_thread.call = outer_; }
 
   const char* name() const { return name_; }
-  const cl_icd_dispatch& driver() const { return driver_; }
+  const cl_icd_dispatch& driver() const { return *driver_; }
+  void set_driver(const cl_icd_dispatch& driver) { driver_ = &driver; }
   std::uintptr_t stack_pointer() const { return stack_pointer_; }
 
   // Takes the stack when first asked, which must not be under the checker's lock.
@@ -44,7 +45,7 @@ class Call {
 
  private:
   const char* name_;
-  const cl_icd_dispatch& driver_;
+  const cl_icd_dispatch* driver_;
   std::uintptr_t stack_pointer_;
   Call* outer_;
   model::Origin origin_;

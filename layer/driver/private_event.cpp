@@ -65,6 +65,18 @@ PrivateEventPtr PrivateEvent::make_user_event(cl_context context) {
   return made ? std::make_shared<PrivateEvent>(made, false) : nullptr;
 }
 
+PrivateEventPtr PrivateEvent::mark_place(cl_command_queue queue, cl_context context, cl_uint count,
+                                         const cl_event* waits, bool callbacks_hide_failure, cl_int& status) {
+  // With an empty list it would also wait for commands that an out-of-order queue lets overtake.
+  const PrivateEventPtr past = count == 0 ? make_user_event(context) : nullptr;
+  if (past) past->set_complete();
+  cl_event marker = nullptr;
+  status = past        ? driver().clEnqueueMarkerWithWaitList(queue, 1, &past->handle_, &marker)
+           : count > 0 ? driver().clEnqueueMarkerWithWaitList(queue, count, waits, &marker)
+                       : CL_OUT_OF_RESOURCES;
+  return status == CL_SUCCESS ? std::make_shared<PrivateEvent>(marker, callbacks_hide_failure) : nullptr;
+}
+
 void PrivateEvent::set_complete() const {
   const Call own = own_call(driver_);
   driver_.clSetUserEventStatus(handle_, CL_COMPLETE);

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "layer/driver/call.h"
+#include "layer/driver/harsh/harsh.h"
 #include "layer/driver/owned.h"
 #include "layer/driver/queries.h"
 
@@ -29,7 +30,7 @@ Result fail_with(cl_int status, Args... args) {
 
 // Makes a call of the program's through `intercept`.
 template <class Result, class Intercept, class... Args>
-Result run_call(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
+Result run_intercept(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
   try {
     note_call(driver);
     const ReleaseDropped at_end;
@@ -37,6 +38,16 @@ Result run_call(const cl_icd_dispatch& driver, Intercept intercept, Args... args
   } catch (const std::bad_alloc&) {
     return fail_with<Result>(CL_OUT_OF_HOST_MEMORY, args...);
   }
+}
+
+// The same for an extension function.
+template <class Result, class Intercept, class... Args>
+Result run_call(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
+  const auto call = [&](auto... given) {
+    const harsh::ExtensionCall passes_it_by(this_call().name());
+    return intercept(given...);
+  };
+  return run_intercept<Result>(driver, call, args...);
 }
 
 template <class Member>
@@ -51,9 +62,13 @@ struct Entry<Result (*cl_icd_dispatch::*)(Args...)> {
     if (!(next.*member)) return fail_with<Result>(CL_INVALID_OPERATION, args...);
     // With both ways in active, a call comes by here twice.
     if (this_thread.call) return (next.*member)(args...);
-    const Call call(name, next, __builtin_frame_address(0));
-    const auto intercept = intercepts().*member;
-    return run_call<Result>(next, intercept ? intercept : next.*member, args...);
+    Call call(name, next, __builtin_frame_address(0));
+    const auto forward = [&](Args... given) {
+      if (harsh::is_on) call.set_driver(harsh::in_front_of(next));
+      const auto intercept = intercepts().*member;
+      return (intercept ? intercept : call.driver().*member)(given...);
+    };
+    return run_intercept<Result>(next, forward, args...);
   }
 };
 

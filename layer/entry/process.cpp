@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "layer/checker/checker.h"
+#include "layer/driver/harsh/harsh.h"
 #include "layer/kernels/launch.h"
 #include "layer/libc/next.h"
 #include "layer/watching/faults.h"
@@ -71,7 +72,9 @@ void after_fork_in_child() {
 
 void start(const std::string& loader) {
   owner = getpid();
-  the_checker = new Checker(loader);
+  auto* const made = new Checker(loader);
+  harsh::start(made->reporter);
+  the_checker = made;
   pthread_key_create(&thread_end, [](void*) {
     const Checker::Lock lock(checker());
     checker().watcher.thread_ended();

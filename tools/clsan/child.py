@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterable
+from types import SimpleNamespace
 
 from clsan.environment import Launch, inherited
 from clsan.errors import UserError
@@ -25,6 +26,13 @@ _FORWARDED = {
 }
 _AWAITED = {*_FORWARDED, signal.SIGCHLD}
 _CHANGED_BY_LAUNCHER = (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ, signal.SIGCHLD)
+
+
+def command_of(arguments: SimpleNamespace) -> list[str]:
+    command: list[str] = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    if not command or not command[0]:
+        raise UserError(f"no program to run; write clsan {arguments.subcommand} -- PROGRAM ARGS...")
+    return command
 
 
 def started_ahead() -> tuple[int, Launch] | None:

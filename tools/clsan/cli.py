@@ -22,13 +22,10 @@ def main(words: list[str]) -> int:
 
 
 def _parse(words: list[str]) -> SimpleNamespace:
-    # head_start.cpp has read these words already, and loading argparse would delay the end of a short program.
-    if "started" in sys._xoptions:
-        unset = dict.fromkeys(("log_dir", "require_device", "fail_on", "baseline", "pytest"))
-        given, command = words[: words.index("--")], words[words.index("--") :]
-        names = ("kernels", "allow_no_opencl", "require_commands")
-        switches = {name: f"--{name.replace('_', '-')}" in given for name in names}
-        return SimpleNamespace(subcommand="run", command=command, suppressions=[], wrapper=[], **switches, **unset)
+    # The program is running already, and loading argparse would delay the end of a short one.
+    if "started" in sys._xoptions and words[1] == "--":
+        unset = dict.fromkeys(("require_device", "baseline", "allow_no_opencl", "require_commands"))
+        return SimpleNamespace(subcommand="run", command=words[1:], suppressions=[], wrapper=[], **unset)
     from clsan import flags
 
-    return flags.parser().parse_args(words, SimpleNamespace())
+    return flags.parse(words)

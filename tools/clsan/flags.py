@@ -1,6 +1,7 @@
 """The subcommands and their flags."""
 
 import argparse
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from clsan import layout
@@ -11,6 +12,10 @@ _EXIT_STATUSES = """\
 exit status: the program's own if that is not 0 (128 + n for signal n); else 66 for findings at or above --fail-on;
 else 67 if no OpenCL call, or not the required device or command, was seen. 2 is bad usage, unreadable input, a log
 that cannot be kept, or --kernels without its helper."""
+
+_BISECT_STATUSES = """\
+exit status: 66 with an answer; 0 if the program does not fail under --harsh; 1 if it fails without too, or is flaky; 67
+if no OpenCL call was seen; 2 for bad usage."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,7 +30,19 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(f"{message}; see {self.prog} --help")
 
 
-def parser() -> argparse.ArgumentParser:
+def parse(words: list[str]) -> SimpleNamespace:
+    arguments = _parser().parse_args(words, SimpleNamespace())
+    # argparse takes the word after a bare --harsh for its value, but the liberties come only after a `=`.
+    harsh = getattr(arguments, "harsh", None)
+    if isinstance(harsh, str) and f"--harsh={harsh}" not in words:
+        at = words.index("--harsh")
+        return parse([*words[:at], "--harsh=1", *words[at + 1 :]])
+    if harsh == "":
+        raise UserError("--harsh= names no liberty; see clsan run --help")
+    return arguments
+
+
+def _parser() -> argparse.ArgumentParser:
     whole = _Parser(prog="clsan", description="A sanitizer for OpenCL host and device memory.")
     whole.add_argument("--version", action="version", version=f"clsan {layout.version()}")
     subcommands = whole.add_subparsers(dest="subcommand", metavar="COMMAND", required=True)
@@ -37,12 +54,24 @@ def parser() -> argparse.ArgumentParser:
     run.usage = "clsan run [OPTIONS] -- PROGRAM [ARGS...]"
     run.epilog = _EXIT_STATUSES
     run.add_argument("--kernels", action="store_true", help="also check what kernels really load and store")
+    _add_harsh_flag(run, "play the harshest legal device; LIST is some of delay,copies,pitches,poison")
+    run.add_argument("--all", action="store_true", help="--kernels --harsh, and no sampling")
     run.add_argument("--log-dir", metavar="DIR", help="keep the logs here, for clsan report")
     run.add_argument("--allow-no-opencl", action="store_true", help="pass even if no OpenCL call is seen")
     run.add_argument("--require-device", metavar="TEXT", help="fail unless a device with TEXT in its name is used")
     run.add_argument("--pytest", action="store_true", help="make pytest fail each test that has a finding")
     _add_verdict_flags(run)
     run.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+    bisect = add("bisect", "find the liberty and the call that make a program fail under --harsh")
+    bisect.usage = "clsan bisect [OPTIONS] -- PROGRAM [ARGS...]"
+    bisect.epilog = _BISECT_STATUSES
+    _add_harsh_flag(bisect, "suspect only these liberties")
+    bisect.add_argument("--timeout", type=float, metavar="SECONDS", help="a longer run fails; default: by the first")
+    bisect.add_argument("--log-dir", metavar="DIR", help="keep the answer here, for clsan report")
+    _add_pattern_flags(bisect)
+    _add_baseline_flag(bisect)
+    bisect.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
     report = add("report", "merge logs into one report")
     _add_log_flags(report)
@@ -78,6 +107,14 @@ def _add_verdict_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--fail-on", choices=_FAIL_LEVELS, help="the least severity that fails; default: error")
     parser.add_argument("--require-commands", action="store_true", help="fail unless a command was enqueued")
     _add_pattern_flags(parser)
+    _add_baseline_flag(parser)
+
+
+def _add_harsh_flag(parser: argparse.ArgumentParser, summary: str) -> None:
+    parser.add_argument("--harsh", nargs="?", const=True, metavar="=LIST", help=summary)
+
+
+def _add_baseline_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--baseline", metavar="FILE", help="an earlier JSON report, whose findings do not fail")
 
 

@@ -15,6 +15,7 @@ class Options(NamedTuple):
     exitcode: int
     quiet: bool
     kernels: bool
+    harsh: list[str]
     suppressions: list[str]
     wrappers: list[str]
 
@@ -31,6 +32,7 @@ def read(text: str, settings: Iterable[tuple[str, str]] = ()) -> Options:
         exitcode=int(single["exitcode"]),
         quiet=single["quiet"] == "1",
         kernels=single["kernels"] == "1",
+        harsh=[liberty for liberty in single["harsh"].split(",") if liberty != "0"],
         suppressions=[value for name, value in values if name == "suppressions"],
         wrappers=[value for name, value in values if name == "wrapper"],
     )
@@ -41,6 +43,6 @@ def from_environment(settings: Iterable[tuple[str, str]] = ()) -> Options:
 
 
 def of_flags(arguments: SimpleNamespace) -> list[tuple[str, str]]:
-    settings = [(name, value) for name in ("log_dir", "fail_on") if (value := getattr(arguments, name, None))]
-    settings += [("kernels", "1")] if getattr(arguments, "kernels", False) else []
+    names = ("all", "kernels", "harsh", "log_dir", "fail_on")
+    settings = [(name, "1" if value is True else value) for name in names if (value := getattr(arguments, name, None))]
     return settings + [(name, value) for name in ("suppressions", "wrapper") for value in getattr(arguments, name)]

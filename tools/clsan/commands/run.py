@@ -20,16 +20,15 @@ _MAX_KNOWN = 7000  # fingerprints; a variable holds 128 KiB
 
 
 def main(arguments: SimpleNamespace) -> int:
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
-    if not command or not command[0]:
-        raise UserError("no program to run; write clsan run -- PROGRAM ARGS...")
+    command = child.command_of(arguments)
     given = options.from_environment(options.of_flags(arguments))
     policy = read_policy(given, arguments.baseline)
     sources = Sources()
     with contextlib.ExitStack() as cleanup:
         if ahead := child.started_ahead():
             pid, launch = ahead
-            cleanup.enter_context(_removed_afterwards(launch.log_dir))
+            if not given.log_dir:
+                cleanup.enter_context(_removed_afterwards(launch.log_dir))
         else:
             launch = _prepare(arguments, given, policy, cleanup)
             pid = child.start(command, launch)
@@ -45,6 +44,8 @@ def main(arguments: SimpleNamespace) -> int:
     if report.coverage.processes and not given.quiet:
         style = terminal.style_for(terminal.STDERR)
         terminal.write_stderr(text.left_to_launcher(report, sources, style) + digest.render(report, sources, style))
+        if own_status and given.harsh:
+            terminal.write_stderr(digest.suggest_bisect(command, style))
     unmet = _unmet_requirement(report, arguments)
     for message in filter(None, [*report.warnings, *problems, unmet]):
         terminal.complain(message)
@@ -64,8 +65,6 @@ def _prepare(
     if given.kernels and (problem := environment.kernel_helper_problem()):
         raise UserError(f"cannot check kernels: {problem}")
     token = os.urandom(8).hex()
-    if given.log_dir:
-        _make_writable_folder(given.log_dir, token)
     link_folder = cleanup.enter_context(_removed_afterwards(f"/tmp/clsan-library-{token}"))
     launch = environment.prepare_launch(environment.loadable_library(link_folder), given.text)
     if not given.log_dir:
@@ -132,17 +131,6 @@ def _unmet_requirement(report: Report, arguments: SimpleNamespace) -> str | None
         used = ", ".join(sorted(coverage.devices)) or "none"
         return f"no device with '{device}' in its name was used; the program used: {used}"
     return report.missing_commands() if arguments.require_commands else None
-
-
-def _make_writable_folder(path: str, token: str) -> None:
-    try:
-        os.makedirs(path, exist_ok=True)
-        trial = os.path.join(path, f".{token}")
-        os.close(os.open(trial, os.O_CREAT | os.O_EXCL))
-        os.unlink(trial)
-    except OSError as error:
-        cause = "Not a directory" if isinstance(error, FileExistsError) else error.strerror
-        raise UserError(f"cannot write to the log folder {path}: {cause}") from error
 
 
 # Importing tempfile and shutil would take a good part of the launcher's start-up time.

@@ -1,5 +1,6 @@
 """The few lines that end a run or a text report."""
 
+import shlex
 from collections.abc import Iterator
 
 from clsan import native
@@ -28,6 +29,11 @@ def render(report: Report, sources: Sources, style: Style) -> str:
         *_cut_short([f"  {style(line, 'faint')}" for line in gaps(report.coverage)]),
     ]
     return "\n".join(lines) + "\n"
+
+
+def suggest_bisect(command: list[str], style: Style) -> str:
+    advice = "the program failed under --harsh. If it passes without, this names the liberty and the line:"
+    return f"  {style(advice, 'strong')}\n    clsan bisect -- {style(shlex.join(command))}\n"
 
 
 def headline(report: Report, style: Style) -> str:

@@ -1,0 +1,167 @@
+#include "layer/driver/harsh/enqueue.h"
+
+#include "layer/driver/harsh/delay.h"
+#include "layer/driver/harsh/sites.h"
+#include "layer/driver/harsh/svm_copies.h"
+#include "layer/driver/queries.h"
+
+namespace clsan::layer::harsh {
+namespace {
+
+// More than any real wait list: the count is wrong, and the real driver can say so.
+constexpr cl_uint kMaxWaitList = 1 << 20;
+constexpr std::size_t kManyPending = 4096;
+
+// A program that never waits would otherwise leave an event here for each of its commands.
+void forget_finished() {
+  for (bool goes_on = !this_thread.in_callback; goes_on;) {
+    model::NodePtr oldest;
+    {
+      const Lock lock;
+      if (state().order.pending().size() <= kManyPending) return;
+      oldest = state().order.pending().front();
+    }
+    const PrivateEventPtr event = event_of(oldest);
+    goes_on = !event || event->status() <= CL_COMPLETE;
+    if (goes_on) completed({oldest});
+  }
+}
+
+}  // namespace
+
+Enqueue::Enqueue(cl_command_queue queue, cl_uint count, const cl_event* waits, cl_event* done, cl_bool blocking)
+    : handle_(queue),
+      list_is_valid_((count > 0) == (waits != nullptr) && count <= kMaxWaitList),
+      given_(count, waits),
+      done_(done),
+      blocking_(blocking != CL_FALSE),
+      context_(query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT).value_or(nullptr)) {
+  if (list_is_valid_) waits_.assign(waits, waits + count);
+  const auto properties =
+      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
+  in_order_ = (properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+  const Lock lock;
+  traits = traits_of(context_);
+}
+
+void Enqueue::place() {
+  const Lock lock;
+  State& all = state();
+  std::shared_ptr<Queue>& queue = all.queues[handle_];
+  if (!queue) (queue = std::make_shared<Queue>())->lane.id = ++all.lanes;
+  queue->lane.in_order = in_order_;
+  queue->is_pocl = traits.is_pocl;
+  command_->queue = queue;
+  // Whatever is enqueued during this call may come first in the real queue, so that a held command could block it.
+  overlaps_ = queue->overlaps + all.overlaps;
+  if (++queue->enqueues > 1 || all.extension_calls > 0) ++queue->overlaps;
+
+  model::Nodes waits{also_after};
+  for (cl_event event : waits_) waits.push_back(command_of(event));
+  all.order.place(*command_, queue->lane, fence, waits);
+  if (may_wait_for_host || all.has_unseen_commands) command_->mark_uncertain();
+  if (before_forwarding) before_forwarding();
+
+  const auto note_if_earlier = [&](Command* map) {
+    if (map == also_after.get() || model::Order::happens_before(*map, *command_))
+      deliver_first_.push_back(map->shared_from_this());
+  };
+  if (reaches_any_memory) all.deliveries.for_each(kEverywhere, note_if_earlier);
+  all.reaching_any_memory += command_->reaches_any_memory = reaches_any_memory;
+  for (const Range bytes : host) {
+    if (!reaches_any_memory) all.deliveries.for_each(bytes, note_if_earlier);
+    command_->host_uses.push_back(all.host_uses.insert(bytes, command_.get()));
+  }
+  if (!maps_or_unmaps) command_->when_ended = use_svm({host.data(), host.size()});
+}
+
+cl_int Enqueue::close_gate() {
+  if (!is_delayed_ && !first_step && !last_step && deliver_first_.empty()) return CL_SUCCESS;
+  PrivateEventPtr event = PrivateEvent::make_user_event(context_);
+  if (!event) return CL_OUT_OF_RESOURCES;
+  gate_ = std::make_shared<Gate>(std::move(event));
+  if (last_step) {
+    cl_int status = CL_SUCCESS;
+    const PrivateEventPtr place =
+        PrivateEvent::mark_place(handle_, context_, waits_.size(), waits_.data(), traits.is_pocl, status);
+    if (!place) return status;
+    place->when_over([gate = gate_](bool succeeded) { gate->has_failed = !succeeded; });
+  }
+  for (const model::NodePtr& map : deliver_first_) deliver_when_over(map, gate_);
+  waits_.push_back(gate_->event->handle());
+  return CL_SUCCESS;
+}
+
+void Enqueue::withdraw() {
+  const Lock lock;
+  --command_->queue->enqueues;
+  for (const auto position : command_->host_uses) state().host_uses.erase(position);
+  state().reaching_any_memory -= command_->reaches_any_memory;
+  if (command_->when_ended) command_->when_ended();
+}
+
+model::Nodes Enqueue::add(cl_event event) {
+  if (event) command_->event = std::make_shared<PrivateEvent>(event, traits.is_pocl);
+  const Lock lock;
+  Queue& queue = *command_->queue;
+  --queue.enqueues;
+  const bool has_unknown_place = overlaps_ != queue.overlaps + state().overlaps;
+  if (has_unknown_place) command_->mark_uncertain();
+  state().order.add(command_, queue.lane);
+  if (event) state().commands[event] = command_;
+  if (is_delayed_) hold(command_, gate_);
+  if (gate_) gate_->last_step = std::move(last_step);
+  if (when_accepted) when_accepted(command_);
+  if (blocking_ || has_unknown_place || start == Start::at_once) return {command_};
+  return start == Start::when_flushed ? observe(command_) : model::Nodes();
+}
+
+cl_int Enqueue::run(const std::function<cl_int(cl_uint, const cl_event*, cl_event*)>& forward) {
+  if (!is_usual()) {
+    start_all();
+    const cl_int status = forward(given_.first, given_.second, done_);
+    if (status == CL_SUCCESS && blocking_) driver().clFinish(handle_);
+    return status;
+  }
+  is_delayed_ = may_be_held && !blocking_ && takes(Use::late_start);
+  place();
+  cl_event event = nullptr;
+  cl_int status = close_gate();
+  if (status == CL_SUCCESS) status = forward(waits_.size(), waits_.empty() ? nullptr : waits_.data(), &event);
+  if (status != CL_SUCCESS) {
+    withdraw();
+    return status;
+  }
+  if (event && done_) driver().clRetainEvent(event);
+  // rusticl completes no command of a batch while another of that batch waits.
+  driver().clFlush(handle_);
+  if (first_step) first_step();
+  model::Nodes needed = add(event);
+  gate_ = nullptr;
+
+  model::Nodes flushed;
+  bool is_full = false;
+  {
+    const Lock lock;
+    if (blocking_) flushed = flush(handle_);
+    is_full = holds_too_much();
+  }
+  harsh::start(std::move(needed), std::move(flushed));
+  if (is_full) start_all();
+  forget_finished();
+  if (blocking_ && !await(command_)) {
+    if (done_) driver().clReleaseEvent(event);
+    return CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+  }
+  if (done_) *done_ = event;
+  return CL_SUCCESS;
+}
+
+bool await(const model::NodePtr& node) {
+  const PrivateEventPtr event = event_of(node);
+  if (event && !event->wait()) return false;
+  completed({node});
+  return true;
+}
+
+}  // namespace clsan::layer::harsh

@@ -1,0 +1,225 @@
+// Maps. The real driver maps as asked; the program gets its own host pointer, or staging memory.
+#include <deque>
+#include <map>
+
+#include "layer/driver/harsh/copies.h"
+#include "layer/driver/harsh/pitches.h"
+#include "layer/driver/harsh/poison.h"
+#include "layer/driver/harsh/sites.h"
+#include "layer/driver/queries.h"
+
+namespace clsan::layer::harsh {
+namespace {
+
+using model::ImageLayout;
+using std::size_t;
+
+struct Side {
+  std::uintptr_t address = 0;
+  ImageLayout layout;
+
+  Footprint bytes() const { return layout.footprint(address); }
+};
+
+struct Map {
+  cl_mem object;
+  cl_map_flags flags;
+  Side real;
+  Side shown;
+  std::shared_ptr<Pages> staging;
+  std::shared_ptr<void> copy;
+  bool has_poison = false;
+  std::atomic<bool> has_data = false;
+  std::weak_ptr<Command> command;
+
+  void deliver() {
+    const bool invalidates = flags & CL_MAP_WRITE_INVALIDATE_REGION;
+    if (invalidates && has_poison)
+      poison(shown.bytes());
+    else if (shown.address != real.address && (staging || !invalidates))
+      copy_rows(shown.address, shown.layout, real.address, real.layout);
+    has_data = true;
+  }
+
+  void pass_back() const {
+    if (has_data && flags != CL_MAP_READ && shown.address != real.address)
+      copy_rows(real.address, real.layout, shown.address, shown.layout);
+  }
+};
+using MapPtr = std::shared_ptr<Map>;
+
+// Under the lock.
+struct Maps {
+  std::multimap<std::pair<std::uintptr_t, cl_mem>, MapPtr> live;  // by the program's pointer
+  std::deque<std::shared_ptr<Pages>> ended;                       // so that a stale pointer finds poison for a while
+  size_t ended_bytes = 0;
+};
+
+Maps& maps() {
+  static auto* const all = new Maps;
+  return *all;
+}
+
+std::shared_ptr<Pages> take_staging(size_t size) {
+  constexpr size_t kLatestLeftAlone = 2;
+  {
+    const Lock lock;
+    auto& ended = maps().ended;
+    const auto last = ended.end() - static_cast<std::ptrdiff_t>(std::min(ended.size(), kLatestLeftAlone));
+    const auto fits = [&](const auto& pages) { return pages->range.size() >= size && pages->range.size() / 2 <= size; };
+    if (const auto found = std::find_if(ended.begin(), last, fits); found != last) {
+      std::shared_ptr<Pages> pages = std::move(*found);
+      ended.erase(found);
+      maps().ended_bytes -= pages->range.size();
+      return pages;
+    }
+  }
+  return Pages::make(size);
+}
+
+// Needs the lock.
+void end_staging(Map& map) {
+  constexpr size_t kMostEnded = 64;
+  constexpr size_t kMostEndedBytes = 32 << 20;
+  if (!map.staging) return;
+  Maps& all = maps();
+  if (map.has_poison && map.staging->range.size() <= kMostEndedBytes) poison(map.shown.bytes());
+  all.ended_bytes += map.staging->range.size();
+  all.ended.push_back(std::move(map.staging));
+  for (; all.ended.size() > kMostEnded || all.ended_bytes > kMostEndedBytes; all.ended.pop_front())
+    all.ended_bytes -= all.ended.front()->range.size();
+}
+
+void choose_what_to_show(Map& map, bool is_image, bool is_blocking) {
+  map.shown = map.real;
+  const auto flags = query<cl_mem_flags>(driver().clGetMemObjectInfo, map.object, CL_MEM_FLAGS).value_or(0);
+  {
+    const Lock lock;
+    if (Original original = original_of(map.real.address); original.address != 0) {
+      map.shown.address = original.address;
+      map.copy = std::move(original.copy);
+    }
+  }
+  const bool is_hosts = map.copy || (flags & CL_MEM_USE_HOST_PTR);
+  map.has_poison = (!is_hosts || (map.flags & CL_MAP_WRITE_INVALIDATE_REGION)) && takes(Use::poisoned_map);
+  const bool is_awkward = !is_hosts && takes(is_image ? Use::padded_pitches : Use::least_alignment);
+  if (is_hosts || (!map.has_poison && !is_awkward)) return;
+
+  const ImageLayout layout = is_awkward && is_image ? padded(map.real.layout) : map.real.layout;
+  const size_t lead = !is_awkward ? offset_in_page(map.real.address)
+                      : is_image  ? layout.pixel_size
+                                  : least_aligned_like(map.real.address);
+  map.staging = take_staging(lead + layout.padded_size());
+  if (!map.staging) return;
+  map.shown = {map.staging->range.begin + lead, layout};
+  if (map.has_poison && !is_blocking) poison(map.shown.bytes());
+}
+
+// `forward` maps, and tells where.
+template <class Forward>
+MapPtr enqueue_map(Enqueue& enqueue, cl_mem object, cl_map_flags flags, bool is_image, bool is_blocking, cl_int* status,
+                   Forward forward) {
+  const MapPtr map(new Map{object, flags});
+  bool is_changed = false;
+  enqueue.maps_or_unmaps = true;
+  enqueue.when_accepted = [&](const CommandPtr& command) {
+    const Range bytes = map->shown.bytes().bounds();
+    command->host_uses.push_back(state().host_uses.insert(bytes, command.get()));
+    if (!is_changed) return;
+    map->command = command;
+    set_delivery(*command, bytes, [map] { map->deliver(); });
+    maps().live.emplace(std::pair(map->shown.address, object), map);
+  };
+  const cl_int result = enqueue.run([&](cl_uint count, const cl_event* waits, cl_event* done) {
+    const cl_int code = forward(map->real, count, waits, done);
+    map->shown = map->real;
+    if (code == CL_SUCCESS && enqueue.is_usual() && enqueue.traits.has_argument_info && !map->real.bytes().empty())
+      choose_what_to_show(*map, is_image, is_blocking);
+    is_changed = map->has_poison || map->shown.address != map->real.address;
+    return code;
+  });
+  set_status(status, result);
+  return result == CL_SUCCESS ? map : nullptr;
+}
+
+void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags, size_t offset,
+                 size_t size, cl_uint count, const cl_event* waits, cl_event* done, cl_int* status) {
+  Enqueue enqueue(queue, count, waits, done, blocking);
+  const MapPtr map = enqueue_map(enqueue, buffer, flags, false, blocking, status, [&](Side& real, auto... events) {
+    cl_int code = CL_SUCCESS;
+    real = {address_of(driver().clEnqueueMapBuffer(queue, buffer, CL_FALSE, flags, offset, size, events..., &code)),
+            one_row(size)};
+    return code;
+  });
+  return map ? bytes_at(map->shown.address) : nullptr;
+}
+
+void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags, const size_t* origin,
+                const size_t* region, size_t* row_pitch, size_t* slice_pitch, cl_uint count, const cl_event* waits,
+                cl_event* done, cl_int* status) {
+  size_t row = 0;
+  size_t slice = 0;
+  Enqueue enqueue(queue, count, waits, done, blocking);
+  const MapPtr map = enqueue_map(enqueue, image, flags, true, blocking, status, [&](Side& real, auto... events) {
+    cl_int code = CL_SUCCESS;
+    real.address =
+        address_of(driver().clEnqueueMapImage(queue, image, CL_FALSE, flags, origin, region, row_pitch ? &row : nullptr,
+                                              slice_pitch ? &slice : nullptr, events..., &code));
+    if (code == CL_SUCCESS) real.layout = region_of(image, region, row, slice).value_or(ImageLayout{});
+    return code;
+  });
+  if (!map) return nullptr;
+  if (const ImageLayout& shown = map->shown.layout; shown.row_pitch != map->real.layout.row_pitch) {
+    row = shown.layers_are_rows ? shown.row_pitch / 2 : shown.row_pitch;
+    if (slice != 0) slice = shown.slice_pitch;
+  }
+  if (row_pitch) *row_pitch = row;
+  if (slice_pitch) *slice_pitch = slice;
+  return bytes_at(map->shown.address);
+}
+
+// The oldest with this pointer. Some drivers take a parent for its sub-buffer, so any object will do at need.
+auto find_live(std::uintptr_t pointer, cl_mem object) {
+  auto& live = maps().live;
+  auto found = live.lower_bound({pointer, object});
+  if (found == live.end() || found->first != std::pair(pointer, object)) found = live.lower_bound({pointer, nullptr});
+  return found != live.end() && found->first.first == pointer ? found : live.end();
+}
+
+cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count, const cl_event* waits,
+             cl_event* done) {
+  Enqueue enqueue(queue, count, waits, done);
+  enqueue.maps_or_unmaps = true;
+  decltype(Maps::live)::node_type entry;
+  {
+    const Lock lock;
+    if (const auto found = find_live(address_of(pointer), object); found != maps().live.end())
+      entry = maps().live.extract(found);
+  }
+  if (const MapPtr map = entry ? entry.mapped() : nullptr) {
+    pointer = bytes_at(map->real.address);
+    enqueue.host = {map->shown.bytes().bounds()};
+    enqueue.also_after = map->command.lock();
+    enqueue.before_forwarding = [&enqueue, map] {
+      if (is_idle(enqueue.host[0])) return map->pass_back();
+      enqueue.last_step = [map] { map->pass_back(); };
+      enqueue.when_accepted = [map](const CommandPtr& command) { command->when_ended = [map] { end_staging(*map); }; };
+    };
+    enqueue.when_accepted = [map](const CommandPtr&) { end_staging(*map); };
+  }
+  const cl_int result =
+      enqueue.run([&](auto... events) { return driver().clEnqueueUnmapMemObject(queue, object, pointer, events...); });
+  const Lock lock;
+  if (result != CL_SUCCESS) maps().live.insert(std::move(entry));
+  return result;
+}
+
+}  // namespace
+
+void replace_maps(cl_icd_dispatch& table) {
+  replace<map_buffer>(table.clEnqueueMapBuffer);
+  replace<map_image>(table.clEnqueueMapImage);
+  replace<unmap>(table.clEnqueueUnmapMemObject);
+}
+
+}  // namespace clsan::layer::harsh

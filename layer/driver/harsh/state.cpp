@@ -1,0 +1,105 @@
+#include "layer/driver/harsh/state.h"
+
+#include "layer/driver/harsh/delay.h"
+
+namespace clsan::layer::harsh {
+namespace {
+
+// Needs the lock.
+void deliver(Command& command, bool succeeded) {
+  const auto delivery = std::exchange(command.delivery, nullptr);
+  if (!delivery) return;
+  state().deliveries.erase(command.delivery_position);
+  if (succeeded) delivery();
+}
+
+}  // namespace
+
+Gate::~Gate() {
+  if (last_step && !has_failed) {
+    const Call own = real_call();
+    last_step();
+  }
+  event->set_complete();
+}
+
+State& state() {
+  static auto* const one = new State;
+  return *one;
+}
+
+Traits traits_of(cl_context context) {
+  const auto found = state().contexts.find(context);
+  return found == state().contexts.end() ? Traits{} : found->second;
+}
+
+CommandPtr command_of(cl_event event) {
+  const auto found = state().commands.find(event);
+  return found == state().commands.end() ? nullptr : found->second;
+}
+
+void set_delivery(Command& command, Range bytes, std::function<void()> delivery) {
+  command.delivery = std::move(delivery);
+  command.delivery_position = state().deliveries.insert(bytes, &command);
+}
+
+bool is_idle(Range bytes) {
+  const State& all = state();
+  return !all.has_unseen_commands && all.reaching_any_memory == 0 && !all.order.has_closed_gate() &&
+         !all.host_uses.find(bytes);
+}
+
+PrivateEventPtr event_of(const model::NodePtr& node) {
+  const Lock lock;
+  return as_command(node).event;
+}
+
+void deliver_when_over(const model::NodePtr& node, const GatePtr& gate) {
+  const PrivateEventPtr event = event_of(node);
+  if (!event) return;
+  event->when_over([node, gate](bool succeeded) {
+    const Call own = real_call();
+    const Lock lock;
+    deliver(as_command(node), succeeded);
+  });
+}
+
+void completed(const model::Nodes& nodes) {
+  // A command can succeed after one that has failed, so each map's own event decides.
+  std::vector<std::pair<model::NodePtr, PrivateEventPtr>> maps;
+  if (!this_thread.in_callback) {
+    const Lock lock;
+    for (const model::NodePtr& node :
+         model::Order::pending_ancestry(state().deliveries.empty() ? model::Nodes() : nodes)) {
+      if (as_command(node).delivery && !node->gated()) maps.emplace_back(node, as_command(node).event);
+    }
+  }
+  for (const auto& [node, event] : maps) {
+    if (event->wait()) continue;
+    const Lock lock;
+    deliver(as_command(node), false);
+  }
+  completed_in_callback(nodes);
+}
+
+void completed_in_callback(const model::Nodes& nodes) {
+  std::vector<PrivateEventPtr> events;
+  std::vector<GatePtr> gates;
+  const Lock lock;
+  const std::vector<model::NodePtr> done = state().order.complete(nodes);
+  for (const model::NodePtr& node : done) {
+    Command& command = as_command(node);
+    deliver(command, !command.gated());
+    for (const auto position : command.host_uses) state().host_uses.erase(position);
+    state().reaching_any_memory -= command.reaches_any_memory;
+    if (command.held) gates.push_back(let_go_of(command));
+    if (command.event) state().commands.erase(command.event->handle());
+    events.push_back(std::move(command.event));
+    command.queue = nullptr;
+  }
+  for (const model::NodePtr& node : done) {
+    if (const auto ended = std::exchange(as_command(node).when_ended, nullptr)) ended();
+  }
+}
+
+}  // namespace clsan::layer::harsh
