@@ -9,11 +9,13 @@ add_library(clsan_rules STATIC
   host_ptr_contents.cpp
   host_ptr_overlap.cpp
   in_place.cpp
+  kernel_arguments.cpp
   kernel_faults.cpp
   lifetimes.cpp
   map_access.cpp
   map_state.cpp
   pending_transfers.cpp
+  portability.cpp
   rules.cpp
   speed.cpp
   svm.cpp

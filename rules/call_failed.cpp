@@ -47,9 +47,9 @@ std::string error_name(int error) {
   return fmt::format("error {}", error);
 }
 
-std::string cause(const Command& command) {
-  if (command.flaw) return command.flaw;
-  if (command.kind == Command::Kind::unmap && command.map && !command.map->ready()) {
+std::string cause(const model::Clause* flaw, const Command* command) {
+  if (flaw) return flaw->text;
+  if (command && command->kind == Command::Kind::unmap && command->map && !command->map->ready()) {
     return "the program has not waited for the map";
   }
   return "";
@@ -57,8 +57,8 @@ std::string cause(const Command& command) {
 
 }  // namespace
 
-void note_failed_call(const Origin& call, int error, const Command* command, Findings& out) {
-  const std::string why = command ? cause(*command) : "";
+void note_failed_call(const Origin& call, int error, const model::Clause* flaw, const Command* command, Findings& out) {
+  const std::string why = cause(flaw, command);
   out.add(kCallFailed, call, "{} returned {}{}{}", call.call, error_name(error), why.empty() ? "" : ": ", why);
 }
 

@@ -49,6 +49,12 @@ void check_svm_touch(const Touch& touch, const Model& model, Findings& out);
 // synchronisation.cpp
 void check_polled_touch(const Touch& touch, const Model& model, Findings& out);
 
+// kernel_arguments.cpp
+void check_argument_aliases(const Command& command, const Model& model, Findings& out);
+
+// portability.cpp
+void check_write_from_pending_read(const Command& command, const Model& model, Findings& out);
+
 // speed.cpp
 void advise_on_speed(const Command& command, const Model& model, Findings& out);
 

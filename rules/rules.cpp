@@ -14,9 +14,10 @@ constexpr auto kRequestChecks = in_turn<check_transfer_through_map, check_storag
                                         check_host_side_fits, check_map_overlap>;
 
 constexpr auto kCommandChecks =
-    in_turn<check_in_place_transfer, check_transfer_overlaps_host_ptr, check_unmap_of_busy_map, check_command_on_mapped,
-            check_command_race, check_host_range_race, check_host_ptr_overlap, check_writer_overtakes_callback,
-            check_host_ptr_contents, check_unwritten, advise_on_speed>;
+    in_turn<check_argument_aliases, check_in_place_transfer, check_transfer_overlaps_host_ptr, check_unmap_of_busy_map,
+            check_command_on_mapped, check_command_race, check_host_range_race, check_host_ptr_overlap,
+            check_writer_overtakes_callback, check_host_ptr_contents, check_unwritten, check_write_from_pending_read,
+            advise_on_speed>;
 
 constexpr auto kTouchChecks =
     in_turn<check_mapped_touch, check_transfer_touch, check_host_ptr_touch, check_svm_touch, check_polled_touch>;
@@ -58,7 +59,11 @@ constexpr std::string_view kNames[] = {
     "kernel-out-of-bounds",
     "kernel-access-flags",
     "svm-not-declared",
+    "kernel-argument-alias",
+    "kernel-shared-by-threads",
     "call-failed",
+    "nonportable-call",
+    "driver-hazard",
     "fails-on-harsh-device",
     "avoidable-copy",
     "partial-map-of-pinned-image",

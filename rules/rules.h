@@ -31,8 +31,19 @@ void check_svm_free(const model::MemObject& block, const Command* free_command, 
 void check_blocking_in_callback(const Origin& call, const Origin& registration, Findings& out);
 
 // Calls, after they return.
-void note_failed_call(const Origin& call, int error, const Command* command, Findings& out);
+void note_failed_call(const Origin& call, int error, const model::Clause* flaw, const Command* command, Findings& out);
+void report_accepted_flaw(const model::Clause& flaw, const Origin& call, Findings& out, std::string_view detail = "");
 void check_flushed(const model::Nodes& awaited, const Model& model, const Origin& wait, Findings& out);
+void check_polls(const model::Event& event, bool is_complete, const Origin& query, Findings& out);
+void report_awaited_callback(const Origin& enqueue, const Origin& registration, Findings& out);
+
+// Kernels that several threads use.
+void report_replaced_argument(const model::KernelArgument& argument, const Origin& replaced, const Origin& launch,
+                              Findings& out);
+void report_simultaneous_arguments(std::string_view kernel, const Origin& call, Findings& out);
+
+// "argument 0 'out'"
+std::string name_of(const model::KernelArgument& argument);
 
 // A command buffer's own commands, at its enqueue.
 void report_recorded_race(const Access& earlier, const Access& later, const Origin& enqueue, Findings& out);

@@ -11,7 +11,7 @@ constexpr Rule kBlockingInCallback{"blocking-in-callback", Severity::warning,
 constexpr Rule kUserEventNeverSet{"user-event-never-set", Severity::error,
                                   "set the event, to an error if the work is cancelled, before releasing it."};
 constexpr Rule kMissingFlush{"missing-flush", Severity::warning,
-                             "call clFlush on the queue whose event is waited for, before blocking."};
+                             "call clFlush on the queue whose event is waited for, before waiting."};
 constexpr Rule kPolledNotWaited{"polled-not-waited", Severity::note,
                                 "call clWaitForEvents once the status is CL_COMPLETE: a query does not synchronise."};
 constexpr Rule kHang{"hang", Severity::warning, ""};
@@ -50,6 +50,23 @@ void check_flushed(const model::Nodes& awaited, const Model& model, const Origin
       .related("awaited by", stuck->waiter->origin)
       .missing(fmt::format("clFlush on queue {}", queue))
       .at_once();
+}
+
+// One query may be a glance. A second that gets its answer, or many that do not, are a wait.
+void check_polls(const model::Event& event, bool is_complete, const Origin& query, Findings& out) {
+  constexpr std::uint32_t kMany = 100;
+  const std::uint32_t count = event.polls.count;
+  if (count != kMany && !(is_complete && count > 1 && count < kMany)) return;
+  out.add(kMissingFlush, query, "the program polls a command of queue {}, which was never flushed", event.created.queue)
+      .related("not flushed since", event.created)
+      .missing(fmt::format("clFlush on queue {}", event.created.queue));
+}
+
+void report_awaited_callback(const Origin& enqueue, const Origin& registration, Findings& out) {
+  out.add(kMissingFlush, registration,
+          "the program waits for the callback of a command of queue {}, which was never flushed", enqueue.queue)
+      .related("not flushed since", enqueue)
+      .missing(fmt::format("clFlush on queue {}", enqueue.queue));
 }
 
 void check_polled_touch(const Touch& touch, const Model& model, Findings& out) {

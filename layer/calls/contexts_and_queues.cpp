@@ -137,10 +137,13 @@ cl_command_queue note_queue(cl_command_queue queue, cl_context context) {
   checker().transact([&](Findings&) {
     // Asking for the default device queue again returns the same one, with one more reference.
     const auto known = properties.value_or(0) & CL_QUEUE_ON_DEVICE ? checker().model.queues.find(queue) : nullptr;
-    if (known && known->references > 0)
+    if (known && known->references > 0) {
       ++known->references;
-    else
-      checker().model.add_queue(queue, in_order, origin)->context = context;
+      return;
+    }
+    const auto made = checker().model.add_queue(queue, in_order, origin);
+    made->context = context;
+    made->on_nvidia = checker().traits_of(context).is_nvidia;
   });
   return queue;
 }

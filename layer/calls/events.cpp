@@ -18,7 +18,7 @@ cl_event create_user_event(cl_context context, cl_int* status) {
   gate->origin = this_origin();
   checker().transact([&](Findings&) {
     checker().model.order.add_gate(gate);
-    checker().model.add_event(handle, gate);
+    checker().model.add_event(handle, gate)->context = context;
   });
   return handle;
 }
@@ -48,6 +48,26 @@ cl_int release_event(cl_event handle) {
   return driver().clReleaseEvent(handle);
 }
 
+// Needs the lock.
+bool is_unflushed(const model::Event& event) {
+  const model::CommandPtr& command = event.command;
+  return command && event.queue && event.queue->flushed_through < command->id() && !command->gated() &&
+         !command->uncertain();
+}
+
+void note_poll(model::Event& event, cl_int status) {
+  // Another thread may flush at any time.
+  if (checker().threads > 1) return;
+  if (const Checker::Lock lock(checker()); !is_unflushed(event)) return;
+  const model::Origin& origin = this_origin();
+  checker().transact([&](Findings& out) {
+    if (event.polls.stack != origin.stack || event.polls.commands_before != checker().commands)
+      event.polls = {origin.stack, 0, checker().commands};
+    ++event.polls.count;
+    rules::check_polls(event, status == CL_COMPLETE, origin, out);
+  });
+}
+
 void note_status(const model::Event& event, cl_int status) {
   if (status > CL_COMPLETE) return;
   model::Nodes nodes;
@@ -70,7 +90,10 @@ cl_int get_event_info(cl_event handle, cl_event_info name, std::size_t size, voi
   const auto event = check_use(checker().model.events, handle);
   const cl_int result = driver().clGetEventInfo(handle, name, size, value, size_ret);
   if (result != CL_SUCCESS || !value || !event) return result;
-  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS) note_status(*event, answer_in<cl_int>(value));
+  if (name == CL_EVENT_COMMAND_EXECUTION_STATUS) {
+    note_poll(*event, answer_in<cl_int>(value));
+    note_status(*event, answer_in<cl_int>(value));
+  }
   if (name == CL_EVENT_COMMAND_QUEUE) lend(checker().model.queues, answer_in<void*>(value));
   if (name == CL_EVENT_REFERENCE_COUNT) {
     const auto count = answer_in<cl_uint>(value);
@@ -100,6 +123,7 @@ struct Callback {
   const cl_icd_dispatch& next;
 
   bool status_may_hide_failure = false;
+  bool was_on_trial = false;
 
   void end() const {
     --checker().callbacks;
@@ -124,8 +148,17 @@ void run_callback(cl_event handle, cl_int status, void* erased) {
     if (actual == CL_COMPLETE) checker().complete(nodes, out);
     if (actual == CL_RUNNING) checker().passed(event->command->predecessors(), out);
   });
+  if (callback->was_on_trial) flush_trial::note_callback();
   callback->notify(handle, status, callback->data);
+  if (callback->was_on_trial) flush_trial::note_callback();
   callback->end();
+}
+
+// The program has been told that it is set, so if the driver refuses, this thread does the driver's part.
+void register_late(cl_event handle, Callback* callback) {
+  callback->was_on_trial = true;
+  if (driver().clSetEventCallback(handle, CL_COMPLETE, run_callback, callback) == CL_SUCCESS) return;
+  run_callback(handle, driver().clWaitForEvents(1, &handle), callback);
 }
 
 cl_int set_event_callback(cl_event handle, cl_int trigger, Notify notify, void* data) {
@@ -133,6 +166,7 @@ cl_int set_event_callback(cl_event handle, cl_int trigger, Notify notify, void* 
   auto* const callback = new Callback{notify, data, this_origin(), nullptr, driver()};
   ++checker().callbacks;
   PrivateEventPtr own;
+  std::optional<flush_trial::Subject> subject;
   checker().transact([&](Findings& out) {
     callback->event = live(checker().model.events, handle, callback->registered, out);
     if (!callback->event) return;
@@ -140,11 +174,17 @@ cl_int set_event_callback(cl_event handle, cl_int trigger, Notify notify, void* 
     if (const auto& queue = callback->event->queue)
       callback->status_may_hide_failure = checker().traits_of(queue->context).is_pocl;
     if (trigger != CL_COMPLETE && callback->event->command) own = Watcher::event_of(*callback->event->command);
-    if (trigger == CL_COMPLETE && callback->event->command)
-      checker().model.note_callback(callback->event->command, callback->registered);
+    if (trigger != CL_COMPLETE || !callback->event->command) return;
+    const model::Event& event = *callback->event;
+    checker().model.note_callback(event.command, callback->registered);
+    if (event.user || event.command->gated() || !checker().model.complete_picture) return;
+    subject = {handle, event.created, callback->registered, is_unflushed(event),
+               [=] { register_late(handle, callback); }};
   });
   // The callback may enqueue a command that has to wait for this one's data, and rusticl holds the event's lock then.
   if (own) own->when_over([](bool) {});
+  if (subject && flush_trial::take(*subject)) return CL_SUCCESS;
+  flush_trial::call_off();
   const cl_int result = driver().clSetEventCallback(handle, trigger, run_callback, callback);
   if (result != CL_SUCCESS) {
     callback->end();

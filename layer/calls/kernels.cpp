@@ -1,6 +1,7 @@
 // Kernels, their arguments and their launches.
 #include "layer/calls/kernels.h"
 
+#include "layer/calls/argument_flaws.h"
 #include "layer/calls/intercepts.h"
 #include "layer/calls/programs.h"
 #include "layer/calls/system_svm.h"
@@ -35,6 +36,7 @@ cl_kernel note_kernel(cl_kernel handle, cl_program program) {
   checker().transact([&](Findings&) {
     kernels()[handle] = {.signature = signature,
                          .arguments = std::vector<Argument>(signature->parameters.size()),
+                         .setters = std::make_shared<Setters>(signature->parameters.size()),
                          .builds = builds_of(program)};
   });
   return handle;
@@ -56,7 +58,11 @@ cl_int create_all(cl_program program, cl_uint room, cl_kernel* handles, cl_uint*
 cl_kernel clone(cl_kernel original, cl_int* status) {
   cl_kernel made = driver().clCloneKernel(original, status);
   checker().transact([&](Findings&) {
-    if (const Kernel* kernel = made ? find_kernel(original) : nullptr) (kernels()[made] = *kernel).references = 1;
+    const Kernel* kernel = made ? find_kernel(original) : nullptr;
+    if (!kernel) return;
+    Kernel& copy = kernels()[made] = *kernel;
+    copy.references = 1;
+    copy.setters = std::make_shared<Setters>(copy.arguments.size());
   });
   return made;
 }
@@ -75,27 +81,64 @@ cl_int release(cl_kernel handle) {
   return driver().clReleaseKernel(handle);
 }
 
-// A kernel's arguments are set by one thread at a time, so the slot stays valid while the driver is asked.
+// What a call makes of an argument, before the driver has seen it.
+struct Setting {
+  Argument argument;
+  const model::Clause* flaw = nullptr;
+};
+
+void report_flaw(const model::Clause& flaw, const Signature& signature, cl_uint index, size_t size) {
+  std::string detail;
+  if (index < signature.parameters.size()) {
+    const Parameter& parameter = signature.parameters[index];
+    detail = fmt::format(" (kernel '{}', {}", parameter.description.kernel, rules::name_of(parameter.description));
+    if (&flaw == &clause::kArgumentSize)
+      detail +=
+          fmt::format(", {} in place of {}", rules::amount(size), parameter.size ? parameter.size : sizeof(cl_mem));
+    detail += ")";
+  }
+  const model::Origin& origin = this_origin();
+  checker().transact([&](Findings& out) { rules::report_accepted_flaw(flaw, origin, out, detail); });
+}
+
+// `bytes` tell one value from another. They are read only if the driver takes them.
 template <class Find, class Forward>
-cl_int set_argument_with(cl_kernel handle, cl_uint index, Find find, Forward forward) {
+cl_int set_argument_with(cl_kernel handle, cl_uint index, const void* bytes, size_t size, Find find, Forward forward) {
   Argument previous;
-  model::ObjectPtr object;
-  bool stale = false;
+  model::ObjectPtr stale;
+  const model::Clause* flaw = nullptr;
+  std::shared_ptr<const Signature> signature;  // only if there is something to report
+  std::shared_ptr<Setters> setters;
+  bool is_alone = true;
   {
     const Checker::Lock lock(checker());
-    Kernel* kernel = find_kernel(handle);
-    if (kernel && index < kernel->arguments.size()) {
-      previous = std::exchange(kernel->arguments[index], find(kernel->signature->parameters[index]));
-      object = kernel->arguments[index].object;
-      stale = object && object->dangling();
+    if (Kernel* kernel = find_kernel(handle)) {
+      Setting setting = find(*kernel->signature);
+      flaw = setting.flaw;
+      if (setting.argument.object && setting.argument.object->dangling()) stale = setting.argument.object;
+      if (index < kernel->arguments.size())
+        previous = std::exchange(kernel->arguments[index], std::move(setting.argument));
+      setters = kernel->setters;
+      is_alone = setters->enter();
+      if (flaw || !is_alone) signature = kernel->signature;
     }
   }
-  if (stale) {
+  if (stale || !is_alone) {
     const model::Origin& origin = this_origin();
-    checker().transact([&](Findings& out) { rules::check_handle(*object, object->name, origin, out); });
+    checker().transact([&](Findings& out) {
+      if (stale) rules::check_handle(*stale, stale->name, origin, out);
+      if (!is_alone) rules::report_simultaneous_arguments(signature->declared_svm.kernel, origin, out);
+    });
   }
   const cl_int result = forward();
-  if (result == CL_SUCCESS) return result;
+  if (!setters) return result;
+  if (result == CL_SUCCESS) {
+    const bool is_readable = bytes && !flaw;
+    setters->leave(index, is_readable ? std::hash<std::string_view>()({static_cast<const char*>(bytes), size}) : size);
+    if (flaw && !stale) report_flaw(*flaw, *signature, index, size);
+    return result;
+  }
+  setters->leave(index, std::nullopt);
   checker().transact([&](Findings&) {
     if (Kernel* kernel = find_kernel(handle); kernel && index < kernel->arguments.size())
       kernel->arguments[index] = previous;
@@ -110,29 +153,38 @@ void keep_value(cl_kernel handle, cl_uint index, size_t size, const void* value)
     Kernel* kernel = find_kernel(handle);
     if (!kernel || index >= kernel->arguments.size()) return;
     Argument& argument = kernel->arguments[index];
-    argument.way = value ? Argument::Way::value : Argument::Way::no_value;
     argument.size = size;
     argument.value = std::move(bytes);
   });
 }
 
+Argument argument_for(const Parameter& parameter, const void* maybe_object, size_t size, const void* value) {
+  const Argument::Way way = value ? Argument::Way::value : Argument::Way::no_value;
+  const bool may_be_object = maybe_object && parameter.kind != Parameter::Kind::value;
+  const model::ObjectPtr object = may_be_object ? checker().model.objects.find(maybe_object) : nullptr;
+  if (object && (parameter.kind == Parameter::Kind::memory || !object->dangling()))
+    return {object, nullptr, parameter.may_carry_addresses, way};
+  bool leads_anywhere = false;
+  if (value && parameter.may_carry_addresses && parameter.kind != Parameter::Kind::memory) {
+    watch::hold_fault_signals();
+    watch::survive_faults([&] { leads_anywhere = holds_an_address(value, size); });
+  }
+  return {nullptr, nullptr, leads_anywhere, way};
+}
+
 cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* value) {
   if (value) const LibraryAccess access(this_call().name(), LibraryAccess::Kind::load, Range::of(value, size));
   const void* const maybe_object = value && size == sizeof(cl_mem) ? answer_in<void*>(value) : nullptr;
-  const auto find = [&](const Parameter& parameter) -> Argument {
-    const bool may_be_object = maybe_object && parameter.kind != Parameter::Kind::value;
-    const model::ObjectPtr object = may_be_object ? checker().model.objects.find(maybe_object) : nullptr;
-    if (object && (parameter.kind == Parameter::Kind::memory || !object->dangling()))
-      return {object, nullptr, parameter.may_carry_addresses};
-    bool leads_anywhere = false;
-    if (value && parameter.may_carry_addresses && parameter.kind != Parameter::Kind::memory) {
-      watch::hold_fault_signals();
-      watch::survive_faults([&] { leads_anywhere = holds_an_address(value, size); });
-    }
-    return {nullptr, nullptr, leads_anywhere};
+  const auto find = [&](const Signature& signature) {
+    Setting setting;
+    if (index < signature.parameters.size())
+      setting.argument = argument_for(signature.parameters[index], maybe_object, size, value);
+    setting.flaw = flaw_of_argument(signature, index, size, value ? std::optional(maybe_object) : std::nullopt,
+                                    setting.argument.object.get());
+    return setting;
   };
-  const cl_int result =
-      set_argument_with(handle, index, find, [&] { return driver().clSetKernelArg(handle, index, size, value); });
+  const cl_int result = set_argument_with(handle, index, value, size, find,
+                                          [&] { return driver().clSetKernelArg(handle, index, size, value); });
   if (result == CL_SUCCESS && checker().options().kernels) keep_value(handle, index, size, value);
   return result;
 }
@@ -148,15 +200,19 @@ model::ObjectPtr svm_block_for(const void* pointer) {
 }
 
 cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void* pointer) {
-  const auto find = [&](const Parameter& parameter) -> Argument {
+  const auto find = [&](const Signature& signature) -> Setting {
     const model::ObjectPtr block = svm_block_for(pointer);
-    return {block, pointer, pointer && (!block || parameter.may_carry_addresses), Argument::Way::svm};
+    const bool may_carry_addresses =
+        index < signature.parameters.size() && signature.parameters[index].may_carry_addresses;
+    return {{block, pointer, pointer && (!block || may_carry_addresses), Argument::Way::svm},
+            flaw_of_svm_argument(signature, index, pointer, block.get())};
   };
-  return set_argument_with(handle, index, find,
+  return set_argument_with(handle, index, &pointer, sizeof pointer, find,
                            [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); });
 }
 
 cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, const void* value) {
+  const LibraryAccess access(this_call().name(), LibraryAccess::Kind::load, Range::of(value, value ? size : 0));
   const cl_int result = driver().clSetKernelExecInfo(handle, name, size, value);
   if (result != CL_SUCCESS) return result;
   const std::string bytes(static_cast<const char*>(value ? value : ""), value ? size : 0);
@@ -178,33 +234,44 @@ cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, co
 
 // With no work-items a launch is only a marker.
 template <class Forward>
-cl_int launch(cl_command_queue queue, cl_kernel handle, bool has_work_items, Events events, Forward forward) {
+cl_int launch(cl_command_queue queue, cl_kernel handle, const Grid& grid, Events events, Forward forward) {
+  const bool has_work_items = grid.has_work_items;
   std::optional<Kernel> copy;
   if (has_work_items && checker().options().kernels) {
     checker().transact([&](Findings&) {
       if (const Kernel* kernel = find_kernel(handle)) copy = *kernel;
     });
   }
-  if (copy) return launch_checked(queue, handle, *copy, events, forward);
+  if (copy) return launch_checked(queue, handle, *copy, grid, events, forward);
   return Enqueue(queue, events, Enqueue::Kind::kernel)
       .run(
           [&](Request& request) {
             if (const Kernel* kernel = has_work_items ? find_kernel(handle) : nullptr)
-              describe_launch(request, *kernel);
+              describe_launch(request, *kernel, grid);
           },
           [&](Events e) { return forward(handle, e); });
 }
 
+Grid grid_of(cl_uint dimensions, const size_t* offset, const size_t* global, const size_t* local) {
+  Grid grid{.has_work_items = global && dimensions <= 3, .has_no_dimensions = dimensions == 0};
+  for (cl_uint axis = 0; grid.has_work_items && axis < dimensions; ++axis) {
+    grid.has_work_items = global[axis] != 0;
+    grid.overflows |= offset && global[axis] > SIZE_MAX - offset[axis];
+    grid.is_uneven |= local && local[axis] != 0 && global[axis] % local[axis] != 0;
+  }
+  return grid;
+}
+
 cl_int launch_range(cl_command_queue queue, cl_kernel handle, cl_uint dimensions, const size_t* offset,
                     const size_t* global, const size_t* local, cl_uint count, const cl_event* waits, cl_event* done) {
-  const bool runs = global && dimensions <= 3 && std::find(global, global + dimensions, 0) == global + dimensions;
-  return launch(queue, handle, runs, {count, waits, done}, [&](cl_kernel kernel, Events e) {
+  const Grid grid = grid_of(dimensions, offset, global, local);
+  return launch(queue, handle, grid, {count, waits, done}, [&](cl_kernel kernel, Events e) {
     return driver().clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, e.count, e.waits, e.done);
   });
 }
 
 cl_int launch_task(cl_command_queue queue, cl_kernel handle, cl_uint count, const cl_event* waits, cl_event* done) {
-  return launch(queue, handle, true, {count, waits, done}, [&](cl_kernel kernel, Events e) {
+  return launch(queue, handle, {}, {count, waits, done}, [&](cl_kernel kernel, Events e) {
     return driver().clEnqueueTask(queue, kernel, e.count, e.waits, e.done);
   });
 }
@@ -266,21 +333,39 @@ cl_int launch_native(cl_command_queue queue, void (*function)(void*), void* argu
 }
 
 // Null if the object is stale or its bytes are not judged.
-model::Access* describe_argument(Request& request, const model::ObjectPtr& object, Certainty reads, Certainty writes) {
+model::Access* describe_argument(Request& request, const model::ObjectPtr& object, const Parameter& parameter) {
   if (object->dangling()) {
     rules::check_handle(*object, object->name, request.command.origin, request.out);
     return nullptr;
   }
   auto& accesses = request.command.accesses;
   const size_t before = accesses.size();
-  request.whole(object, object->kernels_read ? reads : Certainty::no, object->kernels_write ? writes : Certainty::no);
+  request.whole(object, object->kernels_read ? parameter.reads : Certainty::no,
+                object->kernels_write || parameter.is_plainly_written ? parameter.writes : Certainty::no);
   return accesses.size() > before ? &accesses.back() : nullptr;
+}
+
+void check_launch(Request& request, const Kernel& kernel, const Grid& grid) {
+  const Signature& signature = *kernel.signature;
+  const auto& queue = request.command.queue;
+  request.forbid(queue && differ(queue->context, signature.context), clause::kKernelOfOtherContext);
+  request.forbid(std::ranges::count(kernel.arguments, Argument::Way::unset, &Argument::way) > 0,
+                 clause::kArgumentNotSet);
+  request.forbid(grid.has_no_dimensions, clause::kNoDimensions);
+  request.forbid(grid.overflows, clause::kOffsetOverflows);
+  request.forbid(grid.is_uneven && signature.needs_even_groups, clause::kUnevenGroups);
+  if (const auto lost = kernel.setters->launch()) {
+    rules::report_replaced_argument(signature.parameters[lost->index].description, lost->by, request.command.origin,
+                                    request.out);
+  }
 }
 
 }  // namespace
 
-void describe_launch(Request& request, const Kernel& kernel) {
+void describe_launch(Request& request, const Kernel& kernel, const Grid& grid) {
   request.command.origin.is_launch = true;
+  check_launch(request, kernel, grid);
+  request.command.aliases = aliases_of(kernel);
   if (kernel.declares_system_memory) request.command.may_reach_any_memory();
   request.command.accesses.reserve(
       std::ranges::count_if(kernel.arguments, [](const Argument& argument) { return argument.object != nullptr; }));
@@ -289,13 +374,13 @@ void describe_launch(Request& request, const Kernel& kernel) {
     const Argument& argument = kernel.arguments[index];
     const model::ObjectPtr& object = argument.object;
     if (argument.leads_anywhere) request.command.may_reach_any_memory();
-    model::Access* access = object ? describe_argument(request, object, parameter.reads, parameter.writes) : nullptr;
+    model::Access* access = object ? describe_argument(request, object, parameter) : nullptr;
     if (!access) continue;
     access->argument = {kernel.signature, &parameter.description};
     if (argument.svm_pointer) access->aim = Range::of(argument.svm_pointer, 1) - object->storage->host;
   }
   for (const model::ObjectPtr& block : kernel.reachable_svm) {
-    model::Access* access = describe_argument(request, block, Certainty::unknown, Certainty::unknown);
+    model::Access* access = describe_argument(request, block, {});
     if (!access) continue;
     access->argument = {kernel.signature, &kernel.signature->declared_svm};
     access->aim = Range{};
@@ -305,7 +390,7 @@ void describe_launch(Request& request, const Kernel& kernel) {
 void describe_recorded_launch(Request& request, cl_kernel handle) {
   const Kernel* kernel = find_kernel(handle);
   if (!kernel) return;
-  describe_launch(request, *kernel);
+  describe_launch(request, *kernel, {});
   request.command.origin.is_launch = false;
   if (checker().options().kernels) checker().launches.unchecked(kernel->name(), "it is recorded in a command buffer");
 }

@@ -2,6 +2,7 @@
 
 #include "layer/calls/intercepts.h"
 #include "layer/command/enqueue.h"
+#include "layer/driver/image_formats.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer {
@@ -42,33 +43,73 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map
   return pointer;
 }
 
+// The driver stores a pitch here, and the program gets it only if it does.
+class Pitch {
+ public:
+  explicit Pitch(size_t* programs) : programs_(programs) {}
+
+  size_t* for_driver() { return programs_ ? &value_ : nullptr; }
+  bool is_set() const { return value_ != kUnset; }
+  size_t or_zero() const { return is_set() ? value_ : 0; }
+  void pass_on() const {
+    if (is_set()) *programs_ = value_;
+  }
+
+ private:
+  static constexpr size_t kUnset = SIZE_MAX;
+
+  size_t* programs_;
+  size_t value_ = kUnset;
+};
+
+// Empty if the driver has left a pitch unset that the region needs.
+std::optional<model::ImageLayout> layout_of_map(const model::MemObject& image, Extent region, const Pitch& row,
+                                                const Pitch& slice) {
+  const model::ImageLayout& own = *image.image;
+  const bool needs_row = region[1] > 1 && !own.layers_are_rows;
+  const bool needs_slice = region[own.layers_are_rows ? 1 : 2] > 1;
+  if ((!needs_row || row.is_set()) && (!needs_slice || slice.is_set()))
+    return own.on_host(region, row.or_zero(), is_flat_image(image.type) ? 0 : slice.or_zero());
+  if (image.storage->host == 0) return std::nullopt;
+  return own.on_host(region, own.row_pitch, own.layers_are_rows ? 0 : own.slice_pitch);
+}
+
 void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags, const size_t* origin,
                 const size_t* region, size_t* row_pitch, size_t* slice_pitch, cl_uint count, const cl_event* waits,
                 cl_event* done, cl_int* status) {
-  Rect rect{triple(origin), triple(region), 0, 0};
-  std::optional<model::ImageLayout> layout;
+  const Triple corner = triple(origin);
+  const Triple size = triple(region);
+  Pitch row(row_pitch);
+  Pitch slice(slice_pitch);
   Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::map, blocking);
+  const model::MapPtr& map = enqueue.command()->map;
   void* pointer = nullptr;
   const cl_int result = enqueue.run(
       [&](Request& request) {
-        layout = request.image(image, rect.origin, rect.region, Use::read);
+        request.image(image, corner, size, Use::read);
         describe_map(request, flags);
+        request.forbid(!row_pitch || (map && !slice_pitch && !is_flat_image(map->object->type)),
+                       clause::kNoPlaceForPitch);
       },
       [&](Events e) {
         cl_int code = CL_SUCCESS;
-        pointer = driver().clEnqueueMapImage(queue, image, blocking, flags, origin, region, row_pitch, slice_pitch,
-                                             e.count, e.waits, e.done, &code);
-        if (code == CL_SUCCESS && row_pitch) rect.row_pitch = *row_pitch;
-        if (code == CL_SUCCESS && slice_pitch) rect.slice_pitch = *slice_pitch;
+        pointer = driver().clEnqueueMapImage(queue, image, blocking, flags, origin, region, row.for_driver(),
+                                             slice.for_driver(), e.count, e.waits, e.done, &code);
         return code;
       },
       [&](Findings&) {
-        if (layout)
-          pointer = hand_out(enqueue, pointer, layout->on_host(*rect.region, rect.row_pitch, rect.slice_pitch));
-        if (layout || !rect.region) return;
+        if (!size) return;
+        if (const auto layout = map ? layout_of_map(*map->object, *size, row, slice) : std::nullopt) {
+          pointer = hand_out(enqueue, pointer, layout);
+          return;
+        }
+        if (map) map->host = Range::of(pointer, (*size)[0] * map->object->image->pixel_size);
         exceeded(Budget::unknown_layout);
-        checker().watcher.maps().mapped_in_place(most_of_an_image(pointer, rect));
+        checker().watcher.maps().mapped_in_place(
+            most_of_an_image(pointer, {corner, size, row.or_zero(), slice.or_zero()}));
       });
+  row.pass_on();
+  slice.pass_on();
   set_status(status, result);
   return pointer;
 }
@@ -89,8 +130,11 @@ cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count
 }  // namespace
 
 void describe_map(Request& request, cl_map_flags flags) {
+  request.forbid(flags > CL_MAP_WRITE_INVALIDATE_REGION, clause::kMapFlags);
   if (request.command.accesses.empty()) return;
   model::Access& access = request.command.accesses[0];
+  request.forbid((flags & CL_MAP_READ) && !access.object->host_reads, clause::kHostMayNotRead);
+  request.forbid((flags & ~CL_MAP_READ) && !access.object->host_writes, clause::kHostMayNotWrite);
   const auto map = request.command.map = std::make_shared<model::Map>();
   map->object = access.object;
   map->bytes = access.bytes;

@@ -1,5 +1,6 @@
 #include "layer/calls/memory_creation.h"
 
+#include "layer/calls/creation_flaws.h"
 #include "layer/calls/intercepts.h"
 #include "layer/command/provisional.h"
 #include "layer/command/request.h"
@@ -29,6 +30,8 @@ struct Wish {
   cl_mem parent = nullptr;
   size_t offset = 0;
   Range undescribed;  // the most of `host` that an image of unknown layout can take
+  cl_image_desc shape{CL_MEM_OBJECT_BUFFER};
+  cl_image_format format{};
 
   Range host_range() const { return host ? Range::of(host, size) : Range{}; }
   bool uses_host() const { return (flags & kHostFlags) == CL_MEM_USE_HOST_PTR && !host_range().empty() && !parent; }
@@ -77,6 +80,18 @@ cl_mem make_on_shared_pages(const Wish& wish, const MakeObject& make, std::share
   return made;
 }
 
+const model::Clause* flaw_of(const Wish& wish) {
+  if (!wish.plain) return nullptr;
+  const model::ObjectPtr parent = checker().model.objects.find(wish.parent);
+  if (parent && parent->dangling()) return nullptr;
+  if (wish.image) return flaw_of_image(wish.flags, wish.shape, *wish.image, wish.host, parent.get());
+  if (wish.shape.image_type != CL_MEM_OBJECT_BUFFER) return nullptr;
+  if (!wish.parent) return flaw_of_buffer(wish.flags, wish.size, wish.host, checker().traits_of(wish.context));
+  return parent ? flaw_of_sub_buffer(wish.flags, Range::of(wish.offset, wish.size), *parent,
+                                     checker().traits_of(parent->context))
+                : nullptr;
+}
+
 model::ObjectPtr add_to_model(cl_mem handle, const Wish& wish, const model::Origin& origin) {
   model::Model& model = checker().model;
   model::ObjectPtr object;
@@ -92,6 +107,11 @@ model::ObjectPtr add_to_model(cl_mem handle, const Wish& wish, const model::Orig
     if (wish.plain && !wish.uses_host()) object->storage->definedness.follow(wish.size, wish.host != nullptr);
   }
   object->flags = wish.flags;
+  if (wish.context) object->context = wish.context;
+  object->type = wish.shape.image_type;
+  object->format = std::uint64_t{wish.format.image_channel_order} << 32 | wish.format.image_channel_data_type;
+  object->host_reads &= !(wish.flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS));
+  object->host_writes &= !(wish.flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS));
   if (object->is_root) object->storage->flags = wish.flags;
   object->opaque |= wish.size == 0 || (wish.parent && !model.objects.find(wish.parent));
   if (wish.flags & CL_MEM_USE_HOST_PTR) object->undescribed = wish.undescribed;
@@ -111,10 +131,12 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
   std::optional<Watcher::Loan> loan;
   Traits traits;
   bool may_replace = false;
+  const model::Clause* flaw = nullptr;
   state.transact([&](Findings& out) {
     state.watcher.calling(origin, this_call().stack_pointer(), out);
     traits = state.traits_of(wish.context);
-    may_replace = traits.shares_host_memory && state.watcher.enabled();
+    flaw = flaw_of(wish);
+    may_replace = traits.shares_host_memory && state.watcher.enabled() && !flaw;
     if (wish.parent) live(state.model.objects, wish.parent, origin, out);
     if (wish.uses_host() || wish.copies_host()) {
       // Few drivers touch the padding after an image's last row, but the specification asks for it.
@@ -137,7 +159,8 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
   state.transact([&](Findings& out) {
     loan.reset();
     provisional.resolve(made != nullptr, out);
-    if (!made) return rules::note_failed_call(origin, result, nullptr, out);
+    if (!made) return rules::note_failed_call(origin, result, flaw, nullptr, out);
+    if (flaw) rules::report_accepted_flaw(*flaw, origin, out);
     const model::StoragePtr storage = add_to_model(made, wish, origin)->storage;
     if (replaced) {
       storage->replaced_flags = wish.flags & kHostFlags;
@@ -159,6 +182,8 @@ cl_mem create_any_image(cl_context context, cl_mem_flags flags, const cl_image_f
   });
   const size_t size = layout ? layout->footprint(0).bounds().end : 0;
   Wish wish{context, flags, host, size, "image", plain, layout, parent};
+  wish.shape = desc ? *desc : cl_image_desc{};
+  if (format) wish.format = *format;
   if (!layout && host && desc) {
     const size_t layers = desc->image_type == CL_MEM_OBJECT_IMAGE3D ? desc->image_depth : desc->image_array_size;
     const Extent region{desc->image_width, std::max<size_t>(desc->image_height, 1), std::max<size_t>(layers, 1)};
@@ -185,10 +210,10 @@ cl_mem create_buffer_with_properties(cl_context context, const cl_mem_properties
 
 cl_mem create_sub_buffer(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void* info,
                          cl_int* status) {
-  const auto region =
-      info && type == CL_BUFFER_CREATE_TYPE_REGION ? answer_in<cl_buffer_region>(info) : cl_buffer_region{};
+  const bool is_region = info && type == CL_BUFFER_CREATE_TYPE_REGION;
+  const auto region = is_region ? answer_in<cl_buffer_region>(info) : cl_buffer_region{};
   return create(
-      {nullptr, flags, nullptr, region.size, "sub-buffer", true, std::nullopt, parent, region.origin}, status,
+      {nullptr, flags, nullptr, region.size, "sub-buffer", is_region, std::nullopt, parent, region.origin}, status,
       [&](cl_mem_flags, void*, cl_int* code) { return driver().clCreateSubBuffer(parent, flags, type, info, code); });
 }
 
@@ -233,6 +258,7 @@ cl_mem note_foreign(cl_mem made, cl_context context, cl_mem_flags flags) {
   if (!made) return nullptr;
   Wish wish{context, flags, nullptr, 0, "shared object", false};
   const auto type = query<cl_mem_object_type>(driver().clGetMemObjectInfo, made, CL_MEM_TYPE);
+  wish.shape.image_type = type.value_or(0);
   if (type == CL_MEM_OBJECT_BUFFER) {
     wish.size = query<size_t>(driver().clGetMemObjectInfo, made, CL_MEM_SIZE).value_or(0);
   } else if (type && type != CL_MEM_OBJECT_PIPE) {
@@ -243,6 +269,7 @@ cl_mem note_foreign(cl_mem made, cl_context context, cl_mem_flags flags) {
         query<cl_image_format>(driver().clGetImageInfo, made, CL_IMAGE_FORMAT).value_or(cl_image_format{});
     const cl_image_desc desc{*type, side(CL_IMAGE_WIDTH), side(CL_IMAGE_HEIGHT), side(CL_IMAGE_DEPTH),
                              side(CL_IMAGE_ARRAY_SIZE)};
+    wish.format = format;
     wish.image = layout_of(&format, &desc, false);
     wish.size = wish.image ? wish.image->padded_size() : 0;
   }

@@ -50,6 +50,7 @@ cl_int migrate(cl_command_queue queue, cl_uint object_count, const cl_mem* objec
   return Enqueue(queue, {count, waits, done}, Enqueue::Kind::migration)
       .run(
           [&](Request& request) {
+            check_migration(request, handles.size(), flags);
             for (cl_mem handle : handles) {
               if (const auto object = request.object(handle)) request.whole(object, Certainty::unknown, discards);
             }
@@ -66,6 +67,13 @@ cl_int share(cl_command_queue queue, cl_uint object_count, const cl_mem* objects
 }
 
 }  // namespace
+
+void check_migration(Request& request, std::size_t count, cl_mem_migration_flags flags) {
+  // Vendors' flags lie above these.
+  constexpr cl_mem_migration_flags kUnassigned = 0xfffc;
+  request.forbid(count == 0, clause::kNothingToMigrate);
+  request.forbid(flags & kUnassigned, clause::kMigrationFlags);
+}
 
 cl_int enqueue_sharing(ShareFunction function, cl_command_queue queue, cl_uint object_count, const cl_mem* objects,
                        Events events) {

@@ -12,6 +12,7 @@
 #include "layer/kernels/program_builds.h"
 #include "model/build_options.h"
 #include "model/kernel_source.h"
+#include "model/type_sizes.h"
 
 namespace clsan::layer {
 namespace {
@@ -28,6 +29,7 @@ struct Program {
   std::shared_ptr<const std::string> source;
   bool option_added = false;
   std::string definitions;  // the macros of its build options, as source text
+  bool needs_even_groups = false;
   std::map<std::string, std::shared_ptr<const Signature>> signatures;
 };
 
@@ -40,7 +42,12 @@ model::Handles<Program>& programs() {
 Program state_of(cl_program handle) {
   const Checker::Lock lock(checker());
   const auto program = programs().find(handle);
-  return program ? Program{0, program->traits, program->source, program->option_added, program->definitions}
+  return program ? Program{0,
+                           program->traits,
+                           program->source,
+                           program->option_added,
+                           program->definitions,
+                           program->needs_even_groups}
                  : Program{};
 }
 
@@ -135,6 +142,12 @@ std::string with_argument_info(const char* options) {
   return options && *options ? fmt::format("{} {}", kArgumentInfo, options) : std::string(kArgumentInfo);
 }
 
+// Only from OpenCL C 2.0 on, or with a vendor's option, may the last work-group be smaller.
+bool allows_uneven_groups(std::string_view options) {
+  const auto has = [&](std::string_view text) { return options.find(text) != std::string_view::npos; };
+  return (has("-cl-std") && !has("-cl-std=CL1")) || has("non-uniform");
+}
+
 // Returns other options if the driver would keep argument information back with these.
 std::optional<std::string> note_build(cl_program handle, const char* options) {
   const Program known = state_of(handle);
@@ -144,6 +157,7 @@ std::optional<std::string> note_build(cl_program handle, const char* options) {
     const auto program = programs().find(handle);
     if (!program) return;
     program->option_added = add;
+    program->needs_even_groups = known.source && !allows_uneven_groups(options ? options : "");
     program->definitions = std::move(definitions);
     program->signatures.clear();
   });
@@ -241,6 +255,41 @@ Parameter describe_parameter(cl_kernel kernel, cl_uint index, PointerUse use) {
   return written(Certainty::guessed, type ? Certainty::guessed : Certainty::unknown, "which is not const");
 }
 
+cl_mem_object_type image_type_named(std::string_view name) {
+  constexpr std::pair<std::string_view, cl_mem_object_type> kTypes[] = {
+      {"image1d_t", CL_MEM_OBJECT_IMAGE1D},
+      {"image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER},
+      {"image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY},
+      {"image2d_t", CL_MEM_OBJECT_IMAGE2D},
+      {"image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY},
+      {"image3d_t", CL_MEM_OBJECT_IMAGE3D}};
+  const auto* const found = std::ranges::find_if(kTypes, [&](const auto& type) { return type.first == name; });
+  return found == std::end(kTypes) ? 0 : found->second;
+}
+
+void add_declaration(Parameter& parameter, cl_kernel kernel, cl_uint index, const std::string& type,
+                     std::string_view source) {
+  using Form = Parameter::Form;
+  const auto info = driver().clGetKernelArgInfo;
+  const auto space = query<cl_kernel_arg_address_qualifier>(info, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  const auto qualifiers = query<cl_kernel_arg_type_qualifier>(info, kernel, index, CL_KERNEL_ARG_TYPE_QUALIFIER);
+  if (!space || (qualifiers.value_or(0) & CL_KERNEL_ARG_TYPE_PIPE)) return;
+  if (type.starts_with("image") && type.ends_with("_t") && parameter.kind == Parameter::Kind::memory) {
+    parameter.form = Form::image;
+    parameter.image_type = image_type_named(type);
+    parameter.image_access =
+        query<cl_kernel_arg_access_qualifier>(info, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER).value_or(0);
+    parameter.is_plainly_written = parameter.image_access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
+  } else if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
+    parameter.size = model::builtin_size(type);
+    if (parameter.size == 0 && type != "sampler_t") parameter.size = model::declared_size(source, type);
+    if (parameter.size != 0) parameter.form = Form::value;
+  } else if (type.ends_with('*')) {
+    parameter.form = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? Form::local_pointer : Form::pointer;
+    parameter.is_restrict = parameter.form == Form::pointer && (qualifiers.value_or(0) & CL_KERNEL_ARG_TYPE_RESTRICT);
+  }
+}
+
 // With no source, the lack of const is all there is to go by. It says nothing of a kernel that has several pointers and
 // marks none as an input, like those that PyOpenCL loads from its cache of binaries.
 void doubt_unmarked_pointers(std::vector<Parameter>& parameters) {
@@ -263,22 +312,28 @@ std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handl
   }
   const Program known = state_of(handle);
   const cl_uint count = query<cl_uint>(driver().clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS).value_or(0);
-  std::vector<PointerUse> uses =
-      known.source ? model::scan_pointer_uses(known.definitions + *known.source, name) : std::vector<PointerUse>();
-  if (uses.size() != count) uses.assign(count, PointerUse::unclear);
+  const std::string source = known.source ? known.definitions + *known.source : "";
+  std::vector<model::ParameterUse> uses = model::scan_pointer_uses(source, name);
+  if (uses.size() != count) uses.assign(count, {});
 
   auto signature = std::make_shared<Signature>();
   signature->declared_svm.kernel = name;
+  signature->context = query<cl_context>(driver().clGetKernelInfo, kernel, CL_KERNEL_CONTEXT).value_or(nullptr);
+  signature->has_system_svm = known.traits.has_system_svm || !known.traits.has_argument_info;
+  signature->needs_even_groups = known.needs_even_groups;
   for (cl_uint index = 0; index < count; ++index) {
     Parameter& parameter = signature->parameters.emplace_back(
-        known.traits.has_argument_info ? describe_parameter(kernel, index, uses[index]) : Parameter{});
-    if (known.traits.has_system_svm) {
+        known.traits.has_argument_info ? describe_parameter(kernel, index, uses[index].use) : Parameter{});
+    parameter.is_plainly_written = uses[index].plainly_stored;
+    if (known.traits.has_argument_info) {
       const std::string type = query_text(driver().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
-      parameter.may_carry_addresses = may_carry_addresses(type);
+      parameter.may_carry_addresses = known.traits.has_system_svm && may_carry_addresses(type);
+      add_declaration(parameter, kernel, index, type, source);
     }
+    if (parameter.is_restrict || parameter.form == Parameter::Form::image) signature->exclusive.push_back(index);
     parameter.description.kernel = name;
     parameter.description.index = index;
-    if (parameter.kind == Parameter::Kind::memory)
+    if (parameter.kind != Parameter::Kind::unknown)
       parameter.description.name = query_text(driver().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
   }
   if (!known.source || known.source->empty()) doubt_unmarked_pointers(signature->parameters);

@@ -1,6 +1,8 @@
 // Shared virtual memory.
+#include "layer/calls/creation_flaws.h"
 #include "layer/calls/intercepts.h"
 #include "layer/calls/maps.h"
+#include "layer/calls/ordering.h"
 #include "layer/command/enqueue.h"
 #include "layer/libc/heap.h"
 #include "layer/libc/host_events.h"
@@ -21,9 +23,12 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
                                                                     : Storage::Kind::coarse_svm;
   const model::Origin& origin = this_origin();
   Checker& state = checker();
-  state.transact([&](Findings&) {
+  state.transact([&](Findings& out) {
+    if (const model::Clause* flaw = flaw_of_svm(flags, size, alignment, state.traits_of(context)))
+      rules::report_accepted_flaw(*flaw, origin, out);
     const Range bytes = Range::of(pointer, size);
     const model::ObjectPtr block = state.model.add_svm(bytes, kind, origin);
+    block->context = context;
     block->flags = block->storage->flags = flags;
     block->kernels_read = !(flags & CL_MEM_WRITE_ONLY);
     block->kernels_write = !(flags & CL_MEM_READ_ONLY);
@@ -98,6 +103,7 @@ cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers
 
 // For arguments that can only be SVM.
 void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
+  request.forbid(!pointer, clause::kNullHostPointer);
   if (request.svm(pointer, size, use)) return;
   // With system SVM, any memory will do.
   if (pointer) request.command.undescribed.push_back(Range::of(pointer, size) & Range{1, PTRDIFF_MAX});
@@ -121,6 +127,8 @@ cl_int copy(cl_command_queue queue, cl_bool blocking, void* to, const void* from
   Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::transfer, blocking);
   return enqueue.run(
       [&](Request& request) {
+        request.forbid(size == 0, clause::kEmptyRange);
+        request.forbid(to && from && Range::of(to, size).overlaps(Range::of(from, size)), clause::kCopyOverlaps);
         describe_side(request, to, size, Use::write);
         if (!request.command.host.empty()) describe_side(request, from, size, Use::read);
       },
@@ -133,10 +141,15 @@ cl_int copy(cl_command_queue queue, cl_bool blocking, void* to, const void* from
 cl_int fill(cl_command_queue queue, void* pointer, const void* pattern, size_t pattern_size, size_t size, cl_uint count,
             const cl_event* waits, cl_event* done) {
   return Enqueue(queue, {count, waits, done})
-      .run([&](Request& request) { describe_svm(request, pointer, size, Use::write); },
-           [&](Events e) {
-             return driver().clEnqueueSVMMemFill(queue, pointer, pattern, pattern_size, size, e.count, e.waits, e.done);
-           });
+      .run(
+          [&](Request& request) {
+            request.forbid(size == 0, clause::kEmptyRange);
+            request.pattern(pattern, pattern_size, address_of(pointer), size);
+            describe_svm(request, pointer, size, Use::write);
+          },
+          [&](Events e) {
+            return driver().clEnqueueSVMMemFill(queue, pointer, pattern, pattern_size, size, e.count, e.waits, e.done);
+          });
 }
 
 // What a driver with a copy of its own may touch while it takes a map or an unmap. The real ones touch nothing.
@@ -152,6 +165,7 @@ cl_int map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void* p
   return Enqueue(queue, {count, waits, done}, Enqueue::Kind::map, blocking)
       .run(
           [&](Request& request) {
+            request.forbid(size == 0, clause::kEmptyRegion);
             describe_svm(request, pointer, size, Use::read);
             describe_map(request, flags);
             if (const model::MapPtr& made = request.command.map) made->host = made->bytes.moved_to(address_of(pointer));
@@ -184,6 +198,7 @@ cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** point
   return Enqueue(queue, {count, waits, done}, Enqueue::Kind::migration)
       .run(
           [&](Request& request) {
+            check_migration(request, listed.size(), flags);
             for (size_t index = 0; index < listed.size(); ++index) {
               const void* const pointer = listed[index];
               const model::ObjectPtr block = request.model.svm_at(address_of(pointer));

@@ -142,6 +142,7 @@ Traits Checker::traits_of(const void* context) const {
 void Checker::start_afresh_after_fork() {
   calls_ = commands = 0;
   launches = {};
+  flush_trial::is_on = false;
   model.complete_picture = false;
   held_.clear();
   watcher.after_fork_in_child();

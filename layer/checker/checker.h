@@ -8,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "layer/command/flush_trial.h"
 #include "layer/driver/call.h"
 #include "layer/kernels/launches.h"
 #include "layer/watching/watcher.h"
@@ -71,7 +72,11 @@ class Checker {
 
   void lock() { pthread_mutex_lock(&mutex_); }
   void unlock() { pthread_mutex_unlock(&mutex_); }
-  void count_call() { calls_.fetch_add(1, std::memory_order_relaxed); }
+  // Not under the lock.
+  void count_call() {
+    calls_.fetch_add(1, std::memory_order_relaxed);
+    if (flush_trial::is_on.load(std::memory_order_relaxed)) flush_trial::note_call();
+  }
   void start_afresh_after_fork();
   const report::Options& options() const { return reporter.options(); }
 

@@ -29,7 +29,8 @@ Enqueue::Enqueue(cl_command_queue queue, Events events, Kind kind, cl_bool block
   if (events.waits && events.count <= kMaxWaitList) wait_list_.assign(events.waits, events.waits + events.count);
 }
 
-void Enqueue::begin(Findings& out) {
+void Enqueue::begin(Request& request) {
+  Findings& out = request.out;
   model::Model& model = checker().model;
   checker().watcher.calling(command_->origin, this_call().stack_pointer(), out);
   command_->queue = live(model.queues, queue_, command_->origin, out);
@@ -38,8 +39,10 @@ void Enqueue::begin(Findings& out) {
   if (!queue_is_known_ || command_->queue->foreign) command_->mark_uncertain();
   command_->origin.queue = command_->queue->lane.id;
   traits_ = checker().traits_of(command_->queue->context);
+  request.forbid((events_.count == 0) != (events_.waits == nullptr), clause::kWaitListAndCount);
   for (cl_event handle : wait_list_) {
     const auto event = live(model.events, handle, command_->origin, out);
+    request.forbid(event && differ(event->context, command_->queue->context), clause::kEventOfOtherContext);
     if (event && event->command) waits_.push_back(event->command);
   }
 }
@@ -106,7 +109,7 @@ bool Enqueue::admit(cl_int status, Findings& out) {
     return true;
   }
   if (!blamed_ && (command_->kind != Kind::other || !command_->accesses.empty() || command_->flaw)) {
-    rules::note_failed_call(command_->origin, status, command_.get(), out);
+    rules::note_failed_call(command_->origin, status, command_->flaw, command_.get(), out);
   }
   state.watcher.refused(*command_);
   if (status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
@@ -117,6 +120,7 @@ bool Enqueue::admit(cl_int status, Findings& out) {
 void Enqueue::record(Findings& out) {
   Checker& state = checker();
   rules::check_command(*command_, state.model, out);
+  if (command_->flaw && !blamed_) rules::report_accepted_flaw(*command_->flaw, command_->origin, out);
   state.model.record(command_);
   state.watcher.accepted(*command_, private_event_, traits_, this_call().stack_pointer());
   if (events_.done) state.model.add_event(event_, command_)->shared_with_clsan = private_event_ != nullptr;

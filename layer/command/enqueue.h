@@ -24,7 +24,7 @@ class Enqueue {
   cl_int run(Describe describe, Forward forward, Accepted accepted) {
     checker().transact([&](Findings& out) {
       Request request(*command_, out);
-      begin(out);
+      begin(request);
       describe(request);
       described(out);
     });
@@ -69,7 +69,7 @@ class Enqueue {
     return status;
   }
 
-  void begin(Findings& out);
+  void begin(Request& request);
   void described(Findings& out);
   Events events_for_driver();
   void forwarded(cl_int status);

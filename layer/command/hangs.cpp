@@ -36,6 +36,7 @@ void check_may_block() {
 
 Blocked::Blocked(const model::Nodes& awaited) {
   check_may_block();
+  flush_trial::call_off();
   if (timeout() <= 0) return;
   origin_ = this_origin();
   since_ = std::chrono::steady_clock::now();

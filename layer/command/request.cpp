@@ -1,5 +1,8 @@
 #include "layer/command/request.h"
 
+#include <bit>
+
+#include "layer/driver/image_formats.h"
 #include "layer/libc/heap.h"
 #include "watch/threads.h"
 
@@ -7,8 +10,6 @@ namespace clsan::layer {
 namespace {
 
 using model::Certainty;
-
-constexpr const char* kOutside = "the region is empty or reaches outside the object";
 
 void set_use(model::Access& access, Use use) { (use == Use::read ? access.reads : access.writes) = Certainty::certain; }
 
@@ -33,18 +34,31 @@ Range block_at(std::uintptr_t address) {
   return stack.contains(address) ? Range{} : heap_block_at(address);
 }
 
-void Request::flaw(const char* what) {
-  if (!command.flaw) command.flaw = what;
+void Request::reject(const model::Clause& flaw) {
+  forbid(true, flaw);
+  makes_sense_ = false;
+}
+
+void Request::pattern(const void* pattern, std::size_t pattern_size, std::uintptr_t start, std::size_t size) {
+  constexpr std::size_t kLargestPattern = 128;
+  forbid(!pattern, clause::kNullPattern);
+  forbid(!std::has_single_bit(pattern_size) || pattern_size > kLargestPattern, clause::kPatternSize);
+  forbid(((start | size) & (pattern_size - 1)) != 0, clause::kPatternDoesNotFit);
 }
 
 model::ObjectPtr Request::object(cl_mem handle) {
   model::ObjectPtr found = live(model.objects, handle, command.origin, out);
-  if (!handle) flaw("the memory object is null");
+  if (!handle) reject(clause::kNullObject);
+  if (found && command.queue) forbid(differ(found->context, command.queue->context), clause::kObjectOfOtherContext);
   return found;
 }
 
 void Request::add(const model::ObjectPtr& object, const Footprint& bytes, Use use) {
-  if (bytes.empty() || !object->extent.contains(bytes.bounds())) return flaw(kOutside);
+  if (bytes.empty() || !object->extent.contains(bytes.bounds())) return reject(clause::kOutside);
+  if (command.kind == model::Command::Kind::transfer) {
+    forbid(use == Use::read && !object->host_reads, clause::kHostMayNotRead);
+    forbid(use == Use::write && !object->host_writes, clause::kHostMayNotWrite);
+  }
   set_use(command.accesses.emplace_back(model::Access{object, bytes}), use);
 }
 
@@ -65,16 +79,23 @@ void Request::whole(const model::ObjectPtr& object, Certainty reads, Certainty w
 void Request::buffer(cl_mem handle, std::size_t offset, std::size_t size, Use use) {
   const model::ObjectPtr found = object(handle);
   if (!found || found->opaque) return;
-  if (found->image) return flaw("the object is an image, not a buffer");
-  if (offset > found->extent.size()) return flaw(kOutside);
+  if (found->image) return reject(clause::kNotABuffer);
+  if (offset > found->extent.size()) return reject(clause::kOutside);
+  if (size == 0) return reject(command.kind == model::Command::Kind::map ? clause::kEmptyRegion : clause::kEmptyRange);
   add(found, Range::of(found->extent.begin + offset, size), use);
 }
 
+bool Request::has_region(const Triple& origin, const Triple& region) {
+  if (origin && region && std::ranges::count(*region, 0) == 0) return true;
+  reject(origin && region ? clause::kEmptyRegion : clause::kNullRegion);
+  return false;
+}
+
 Footprint Request::footprint(std::uintptr_t base, const Rect& rect) {
-  if (!rect.origin || !rect.region) return {};
+  if (!has_region(rect.origin, rect.region)) return {};
   const std::size_t before = out.size();
   rules::check_pitches(*rect.region, rect.row_pitch, rect.slice_pitch, command.origin, out);
-  if (out.size() > before) flaw("a pitch is too small");
+  if (out.size() > before) reject(clause::kSmallPitch);
   const std::size_t row_pitch = rect.row_pitch ? rect.row_pitch : (*rect.region)[0];
   const std::size_t slice_pitch = rect.slice_pitch ? rect.slice_pitch : row_pitch * (*rect.region)[1];
   const auto [x, y, z] = *rect.origin;
@@ -86,15 +107,17 @@ Footprint Request::footprint(std::uintptr_t base, const Rect& rect) {
 
 void Request::rect(cl_mem handle, const Rect& rect, Use use) {
   const model::ObjectPtr found = object(handle);
-  if (found && !found->opaque) add(found, footprint(found->extent.begin, rect), use);
+  if (!found || found->opaque) return;
+  forbid(found->image.has_value(), clause::kNotABuffer);
+  add(found, footprint(found->extent.begin, rect), use);
 }
 
 std::optional<model::ImageLayout> Request::image(cl_mem handle, const Triple& origin, const Triple& region, Use use) {
   const model::ObjectPtr found = object(handle);
   if (found && found->opaque) use_opaque(*found);
   if (!found || found->opaque) return std::nullopt;
-  if (!found->image || !origin || !region || !found->image->holds(*origin, *region)) {
-    flaw(found->image ? kOutside : "the object is a buffer, not an image");
+  if (!found->image || !has_region(origin, region) || !found->image->holds(*origin, *region)) {
+    reject(found->image ? clause::kOutside : clause::kNotAnImage);
     return std::nullopt;
   }
   add(found, found->image->footprint(found->extent.begin, *origin, *region), use);
@@ -119,7 +142,7 @@ bool Request::svm(const void* pointer, std::size_t size, Use use) {
 }
 
 void Request::add_host(const Footprint& bytes, Use use) {
-  if (command.flaw || bytes.empty() || bytes.bounds().end > PTRDIFF_MAX) return;
+  if (!makes_sense_ || bytes.empty() || bytes.bounds().end > PTRDIFF_MAX) return;
   model::HostAccess& access = command.host.emplace_back();
   access.bytes = bytes;
   access.block = block_at(bytes.start());
@@ -127,22 +150,24 @@ void Request::add_host(const Footprint& bytes, Use use) {
 }
 
 void Request::host(const void* pointer, std::size_t size, Use use) {
-  if (!pointer) flaw("the host pointer is null");
+  if (!pointer) reject(clause::kNullHostPointer);
   add_host(Range::of(pointer, size), use);
 }
 
 void Request::host(const void* pointer, const Rect& rect, Use use) {
-  if (!pointer) flaw("the host pointer is null");
+  if (!pointer) reject(clause::kNullHostPointer);
   add_host(footprint(address_of(pointer), rect), use);
 }
 
 void Request::host_pixels(const void* pointer, const std::optional<model::ImageLayout>& image, const Rect& rect,
                           Use use) {
-  if (!pointer) flaw("the host pointer is null");
+  if (!pointer) reject(clause::kNullHostPointer);
   if (!image) {
-    if (!command.flaw && rect.region) command.undescribed.push_back(most_of_an_image(pointer, rect));
+    if (makes_sense_ && rect.region) command.undescribed.push_back(most_of_an_image(pointer, rect));
     return;
   }
+  forbid(rect.slice_pitch != 0 && !command.accesses.empty() && is_flat_image(command.accesses[0].object->type),
+         clause::kSlicePitchOfFlatImage);
   const auto [width, rows, slices] = *rect.region;
   const bool has_slices = image->pixels[2] > 1 || image->layers_are_rows;
   rules::check_pitches({width * image->pixel_size, image->layers_are_rows ? 1 : rows, slices}, rect.row_pitch,

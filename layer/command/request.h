@@ -3,8 +3,11 @@
 #include <optional>
 
 #include "layer/checker/checker.h"
+#include "rules/clauses.h"
 
 namespace clsan::layer {
+
+namespace clause = rules::clause;
 
 // One of the API's arrays of three sizes, read before the lock is taken.
 using Triple = std::optional<Extent>;
@@ -22,7 +25,7 @@ struct Rect {
 enum class Use { read, write };
 
 // Turns the arguments of a call into the accesses of its Command. Arguments that cannot be right leave a flaw on the
-// command and no access: the driver will refuse them.
+// command, and those that make no sense leave no access: the driver should refuse them.
 class Request {
  public:
   Request(model::Command& command, Findings& out) : command(command), out(out) {}
@@ -48,6 +51,13 @@ class Request {
   // Some of the object's bytes, as a kernel uses them.
   void whole(const model::ObjectPtr& object, model::Certainty reads, model::Certainty writes);
 
+  // A flaw that does not keep the command from being described. Only the first counts.
+  void forbid(bool condition, const model::Clause& flaw) {
+    if (condition && !command.flaw) command.flaw = &flaw;
+  }
+  // For a fill of `size` bytes from the offset or address `start`.
+  void pattern(const void* pattern, std::size_t pattern_size, std::uintptr_t start, std::size_t size);
+
   model::Command& command;
   Findings& out;
   model::Model& model = checker().model;
@@ -56,8 +66,11 @@ class Request {
   void use_opaque(const model::MemObject& object);
   void add(const model::ObjectPtr& object, const Footprint& bytes, Use use);
   void add_host(const Footprint& bytes, Use use);
+  bool has_region(const Triple& origin, const Triple& region);
   Footprint footprint(std::uintptr_t base, const Rect& rect);
-  void flaw(const char* what);
+  void reject(const model::Clause& flaw);
+
+  bool makes_sense_ = true;
 };
 
 // Reports a stale handle. Null for that, and for one that clsan never saw.
@@ -68,6 +81,9 @@ std::shared_ptr<T> live(const model::Handles<T>& handles, const void* handle, co
   rules::check_handle(*object, name_of(*object), use, out);
   return nullptr;
 }
+
+// Null stands for a context that clsan does not know.
+inline bool differ(const void* context, const void* other) { return context && other && context != other; }
 
 // As far as a region of an image can reach on the host, whatever its format.
 Range most_of_an_image(const void* pointer, const Rect& rect);

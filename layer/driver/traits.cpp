@@ -1,5 +1,8 @@
 #include "layer/driver/traits.h"
 
+#include <algorithm>
+#include <climits>
+
 #include "layer/driver/vendors.h"
 
 namespace clsan::layer {
@@ -24,6 +27,11 @@ Traits ask_for_traits(cl_context context) {
     traits.shares_host_memory &= cpu;
     // Drivers that pin the program's pages for the device can stall when their protection changes.
     traits.tolerates_guards &= cpu || is_nvidia(device);
+    traits.is_nvidia |= is_nvidia(device);
+    traits.largest_allocation =
+        std::max(traits.largest_allocation, query<cl_ulong>(info, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE).value_or(0));
+    const cl_uint alignment = query<cl_uint>(info, device, CL_DEVICE_MEM_BASE_ADDR_ALIGN).value_or(0) / CHAR_BIT;
+    traits.least_alignment = traits.least_alignment == 0 ? alignment : std::min(traits.least_alignment, alignment);
     traits.has_argument_info &= !version.starts_with("OpenCL 1.0") && !version.starts_with("OpenCL 1.1");
     traits.has_system_svm |= query<cl_device_svm_capabilities>(info, device, CL_DEVICE_SVM_CAPABILITIES).value_or(0) &
                              CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;

@@ -15,6 +15,9 @@ struct Traits {
   bool always_has_argument_info = false;
   bool has_system_svm = false;
   bool is_pocl = false;
+  bool is_nvidia = false;
+  cl_ulong largest_allocation = 0;  // on any of them. Zero if unknown, as is the next.
+  cl_uint least_alignment = 0;      // of a sub-buffer, in bytes
 };
 
 // These ask the driver of the running call.

@@ -2,6 +2,7 @@
 
 #include "layer/calls/programs.h"
 #include "layer/kernels/build.h"
+#include "layer/kernels/setters.h"
 #include "model/objects.h"
 
 namespace clsan::layer {
@@ -28,10 +29,19 @@ struct Kernel {
   std::vector<Argument> arguments;
   std::vector<model::ObjectPtr> reachable_svm;
   bool declares_system_memory = false;
+  std::shared_ptr<Setters> setters;
 
   // Only with the option `kernels`.
   std::shared_ptr<const Builds> builds;
   std::map<cl_kernel_exec_info, std::string> exec_info;
+};
+
+// The work-items of a launch.
+struct Grid {
+  bool has_work_items = true;
+  bool has_no_dimensions = false;
+  bool overflows = false;
+  bool is_uneven = false;  // its last work-group is smaller
 };
 
 // What a kernel may reach of the storage through the object. A pointer into SVM is good for the whole block, even if it

@@ -74,11 +74,11 @@ class Launch {
   Launch(cl_command_queue queue, const Kernel& kernel, Events events)
       : queue_(queue), kernel_(kernel), enqueue_(queue, events, Enqueue::Kind::kernel) {}
 
-  cl_int run(cl_kernel handle, const ForwardLaunch& forward) {
+  cl_int run(cl_kernel handle, const Grid& grid, const ForwardLaunch& forward) {
     attempt([&] { find_twin(); });
     const cl_int status = enqueue_.run(
         [&](Request& request) {
-          describe_launch(request, kernel_);
+          describe_launch(request, kernel_, grid);
           attempt([&] { plan(request.command); });
         },
         [&](Events events) {
@@ -118,7 +118,7 @@ class Launch {
     if (!checker().model.complete_picture) throw Unchecked("clsan has lost track of the program's memory");
     arguments_.emplace(kernel_, *twin_, enqueue_.traits());
     awaited_ = !host_may_be_awaited() && !may_wait_for_host(command);
-    if (awaited_) traces_.choose(kernel_, *twin_, !twin_->has_run.exchange(true));
+    if (awaited_) traces_.choose(kernel_, *twin_, command.aliases, !twin_->has_run.exchange(true));
   }
 
   bool may_wait_for_host(const model::Command& command) const {
@@ -225,10 +225,10 @@ bool may_run_own_kernels() {
   return !this_thread.in_callback && !checker().launches.any_may_wait_for_host();
 }
 
-cl_int launch_checked(cl_command_queue queue, cl_kernel handle, const Kernel& kernel, Events events,
+cl_int launch_checked(cl_command_queue queue, cl_kernel handle, const Kernel& kernel, const Grid& grid, Events events,
                       const ForwardLaunch& forward) {
   const KeepErrno keep;
-  return Launch(queue, kernel, events).run(handle, forward);
+  return Launch(queue, kernel, events).run(handle, grid, forward);
 }
 
 void await_late_reports() {

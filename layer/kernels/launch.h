@@ -11,7 +11,7 @@ namespace clsan::layer {
 using ForwardLaunch = std::function<cl_int(cl_kernel, Events)>;
 
 // Launches the twin in the kernel's place, or else the kernel itself. `kernel` is a copy of the state of `handle`.
-cl_int launch_checked(cl_command_queue queue, cl_kernel handle, const Kernel& kernel, Events events,
+cl_int launch_checked(cl_command_queue queue, cl_kernel handle, const Kernel& kernel, const Grid& grid, Events events,
                       const ForwardLaunch& forward);
 
 // Making a twin blocks, and may need the device.

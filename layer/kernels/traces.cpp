@@ -46,17 +46,40 @@ void add_accesses(const Pieces& pieces, Access access, std::vector<Access>& acce
   for (const Footprint& bytes : footprints) accesses.emplace_back(access).bytes = bytes;
 }
 
+Certainty overlap(const Pieces& a, const Pieces& b) {
+  if (!a.bounds().overlaps(b.bounds())) return Certainty::no;
+  const std::vector<Footprint> these = a.footprints();
+  const std::vector<Footprint> those = b.footprints();
+  if (these.size() > kMaxAccesses || those.size() > kMaxAccesses) return Certainty::unknown;
+  const auto meets_those = [&](const Footprint& bytes) {
+    return std::ranges::any_of(those, [&](const Footprint& other) { return bytes.overlaps(other); });
+  };
+  return std::ranges::any_of(these, meets_those) ? Certainty::certain : Certainty::no;
+}
+
 }  // namespace
 
-void Traces::choose(const Kernel& kernel, const Twin& twin, bool is_first_launch) {
+void Traces::choose(const Kernel& kernel, const Twin& twin, std::span<const model::Alias> aliases,
+                    bool is_first_launch) {
+  // A shadow of its own shows what each alias does. It is dear, so without a suspicion only a first launch gets one.
+  const auto is_alias = [&](std::size_t index) {
+    return std::ranges::any_of(aliases, [&](const model::Alias& alias) {
+      return (is_first_launch || likely(alias.conflict)) &&
+             (alias.arguments[0]->index == index || alias.arguments[1]->index == index);
+    });
+  };
   std::map<Storage*, std::optional<Purpose>> purposes;
   std::vector<std::size_t> buffers;
   for (std::size_t index = 0; index < kernel.arguments.size(); ++index) {
     const model::ObjectPtr& object = kernel.arguments[index].object;
     if (!object || object->opaque || twin.description.parameters[index].kind != rewrite::Parameter::Kind::buffer)
       continue;
-    buffers.push_back(index);
     Storage& storage = *object->storage;
+    if (is_alias(index) && storage.kind != Storage::Kind::atomic_svm) {
+      traces_.push_back({index, object, KernelShadow::take(storage, Purpose::accesses), 0, true});
+      continue;
+    }
+    buffers.push_back(index);
     std::optional<Purpose>& purpose = purposes[&storage];
     // The queue that a first launch races with may be made after it.
     if (may_be_met(storage) || (is_first_launch && storage.kind != Storage::Kind::atomic_svm))
@@ -123,7 +146,18 @@ void Traces::download(Device& device, std::span<const rewrite::Marks> marks, std
   for (const auto& shadow : lost) drop(shadow);
 }
 
+void Traces::settle(model::Alias& alias) const {
+  const auto a = std::ranges::find(traces_, alias.arguments[0]->index, &Trace::argument);
+  const auto b = std::ranges::find(traces_, alias.arguments[1]->index, &Trace::argument);
+  if (a == traces_.end() || b == traces_.end() || !a->is_apart || !b->is_apart) return;
+  const Certainty seen =
+      std::max({overlap(a->touched.stored, b->touched.stored), overlap(a->touched.stored, b->touched.loaded),
+                overlap(a->touched.loaded, b->touched.stored)});
+  if (seen != Certainty::unknown) alias.conflict = seen;
+}
+
 void Traces::enter(const Kernel& kernel, model::Command& command) {
+  for (model::Alias& alias : command.aliases) settle(alias);
   std::vector<Access> real;
   for (const Trace& trace : traces_) {
     Storage& storage = *trace.object->storage;

@@ -9,7 +9,7 @@ namespace clsan::layer {
 class Traces {
  public:
   // Under the checker's lock. Chooses the arguments that get a shadow.
-  void choose(const Kernel& kernel, const Twin& twin, bool is_first_launch);
+  void choose(const Kernel& kernel, const Twin& twin, std::span<const model::Alias> aliases, bool is_first_launch);
   void upload(Device& device);
 
   // Adds what the twin must know of the argument's shadow, and returns that. Null if it has none.
@@ -27,10 +27,12 @@ class Traces {
     model::ObjectPtr object;
     std::shared_ptr<KernelShadow> shadow;  // that of the storage, which several arguments may share
     std::size_t plain_size;
+    bool is_apart = false;  // it has a shadow to itself
     bool loaded = false;
     Touched touched;
   };
 
+  void settle(model::Alias& alias) const;
   void drop(const std::shared_ptr<KernelShadow>& shadow);
 
   std::vector<Trace> traces_;

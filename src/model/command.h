@@ -19,19 +19,33 @@ struct HostAccess : Access {
   Range block;  // the heap or SVM block that it starts in, if known
 };
 
+// A condition in the specification's list of a call's errors. rules/clauses.h has them all.
+struct Clause {
+  const char* error;  // null where versions of the specification differ, or another rule speaks
+  const char* text;
+};
+
+// Two arguments of a launch that lead to the same memory, though their declarations promise otherwise.
+struct Alias {
+  std::array<std::shared_ptr<const KernelArgument>, 2> arguments;
+  std::shared_ptr<MemObject> object;
+  Certainty conflict = Certainty::unknown;  // that one writes what the other uses
+};
+
 // Every enqueue, whatever its API.
 struct Command : Node, std::enable_shared_from_this<Command> {
   enum class Kind : std::uint8_t { other, transfer, map, unmap, kernel, migration, svm_free, user_event };
 
   Kind kind = Kind::other;
   bool blocking = false;
-  bool passed = false;         // a callback has shown that the driver is past it
-  bool in_place = false;       // a transfer between an object and its own host pointer, byte for byte
-  const char* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
+  bool passed = false;           // a callback has shown that the driver is past it
+  bool in_place = false;         // a transfer between an object and its own host pointer, byte for byte
+  const Clause* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
   Origin origin;
   std::shared_ptr<Queue> queue;
   boost::container::small_vector<Access, 1> accesses;
   std::vector<HostAccess> host;
+  std::vector<Alias> aliases;
   // Host memory that it may load or store in a way that no access describes. kEverywhere if it runs the program's code
   // or follows the program's pointers.
   std::vector<Range> undescribed;

@@ -1,7 +1,9 @@
 // The scan does not preprocess or parse. It recognises a few shapes of tokens and calls everything else unclear.
 #include "model/kernel_source.h"
 
+#include <algorithm>
 #include <deque>
+#include <utility>
 
 #include "model/pointer_mentions.h"
 
@@ -11,7 +13,9 @@ namespace {
 // A pointer of one function. It does whatever the pointers that are derived from it do.
 struct Variable {
   PointerUse use = PointerUse::unused;
-  bool to_const = true;  // in every declaration of the name
+  bool to_const = true;    // in every declaration of the name
+  bool is_hidden = false;  // by another declaration of the name
+  bool is_plainly_stored = false;
   std::vector<Variable*> derived_from;
 };
 
@@ -29,6 +33,16 @@ void add_use(Variable& first, PointerUse use) {
   }
 }
 
+// A store counts for the pointer that the variable comes from, as long as that can be only one.
+void trace_store(Variable& stored) {
+  for (Variable* variable = &stored; !variable->is_hidden && !std::exchange(variable->is_plainly_stored, true);) {
+    std::erase(variable->derived_from, variable);
+    const std::vector<Variable*>& origins = variable->derived_from;
+    if (origins.empty() || std::ranges::count(origins, origins[0]) != std::ssize(origins)) return;
+    variable = origins[0];
+  }
+}
+
 void derive(Variable& derived, Variable& origin) {
   derived.derived_from.push_back(&origin);
   add_use(origin, derived.use);
@@ -39,16 +53,19 @@ class Scan {
  public:
   explicit Scan(const Source& source) : source_(source), declared_(source) {}
 
-  std::vector<PointerUse> run(Token kernel_name) {
+  std::vector<ParameterUse> run(Token kernel_name) {
     Scope* const kernel = scope_of(kernel_name);
     if (!kernel) return {};
     // The driver says which of these are const.
     for (auto& [name, variable] : kernel->variables) variable.to_const = false;
     for (; !unread_.empty(); unread_.pop_front()) read(*unread_.front());
-    std::vector<PointerUse> uses;
+    for (Variable* variable : stored_) trace_store(*variable);
+    std::vector<ParameterUse> uses;
     for (std::size_t index = 0; index < kernel->function.parameters.size(); ++index) {
       const Variable* variable = kernel->parameter(index);
-      uses.push_back(variable ? variable->use : PointerUse::unclear);
+      uses.push_back(variable
+                         ? ParameterUse{variable->use, variable->is_plainly_stored && variable->derived_from.empty()}
+                         : ParameterUse{});
     }
     return uses;
   }
@@ -82,7 +99,9 @@ class Scan {
     const std::vector<Pointer> locals = declared_.local_pointers(scope.function);
     for (const Pointer& local : locals) {
       // It hides the parameter, and the scan does not tell scopes apart.
-      if (scope.variables.contains(local.name)) add_use(scope.variables[local.name], PointerUse::unclear);
+      if (!scope.variables.contains(local.name)) continue;
+      scope.variables[local.name].is_hidden = true;
+      add_use(scope.variables[local.name], PointerUse::unclear);
     }
     for (const Pointer& local : locals) scope.declare(local);
     const bool may_hide_uses = declared_.may_hide_uses(scope.function);
@@ -94,6 +113,7 @@ class Scan {
 
   void note(const Mention& mention, Scope& scope) {
     Variable& variable = scope.variables[mention.pointer];
+    if (mention.plainly_stores) stored_.push_back(&variable);
     if (!mention.assigned_to.empty()) return derive(scope.variables[mention.assigned_to], variable);
     if (mention.passed_to.empty()) return add_use(variable, mention.use);
     Scope* const callee = scope_of(mention.passed_to);
@@ -106,11 +126,12 @@ class Scan {
   const Declarations declared_;
   std::unordered_map<Token, std::optional<Scope>> scopes_;
   std::deque<Scope*> unread_;
+  std::vector<Variable*> stored_;
 };
 
 }  // namespace
 
-std::vector<PointerUse> scan_pointer_uses(std::string_view source, std::string_view kernel_name) {
+std::vector<ParameterUse> scan_pointer_uses(std::string_view source, std::string_view kernel_name) {
   const Source code(source);
   if (!code.is_plain() || code.is_in_macros(kernel_name)) return {};
   return Scan(code).run(kernel_name);

@@ -59,6 +59,11 @@ Source::Source(std::string_view text) : text_(without_line_continuations(text)) 
   pair_brackets();
 }
 
+bool Source::has_attribute(std::size_t first, std::size_t last) const {
+  const auto next = std::ranges::lower_bound(attributes_, first);
+  return next != attributes_.end() && *next <= last;
+}
+
 TokenSet Source::macros_yielding(Token wanted) const {
   TokenSet found;
   Tokens pending{wanted};
@@ -90,14 +95,21 @@ void Source::add_line(Tokens& line) {
   if (!line.empty() && line[0] == kDirective) {
     if (line.size() > 2 && line[1] == "define") add_macro(line[2], std::span(line).subspan(3));
     if (line.size() > 1 && line[1] == "include") includes_files_ = true;
+    if (line.size() > 1) open_conditions_ += line[1].starts_with("if") ? 1 : line[1] == "endif" ? -1 : 0;
+    if (line.size() > 2 && line[1] == "pragma") has_unknown_pragma_ |= !is_among(line[2], " OPENCL unroll nounroll ");
     line.resize(1);
   }
   for (const Token token : line) add_unless_attribute(token);
+  conditions_.resize(tokens_.size(), open_conditions_);
   line.clear();
 }
 
 void Source::add_unless_attribute(Token token) {
-  if (token == "__attribute__" && attribute_depth_ < 0) attribute_depth_ = 0;
+  has_unknown_pragma_ |= token == "_Pragma";
+  if (token == "__attribute__" && attribute_depth_ < 0) {
+    attribute_depth_ = 0;
+    attributes_.push_back(tokens_.size());
+  }
   if (attribute_depth_ < 0) return tokens_.push_back(token);
   if (token == "(") ++attribute_depth_;
   if (token == ")" && --attribute_depth_ == 0) attribute_depth_ = -1;

@@ -40,6 +40,12 @@ class Source {
   bool is_macro(Token name) const { return macros_.contains(name); }
   bool is_in_macros(Token name) const { return is_macro(name) || macros_naming_.contains(name); }
 
+  // Before any of these tokens.
+  bool has_attribute(std::size_t first, std::size_t last) const;
+  // How many #if directives the token is inside.
+  int conditions_at(std::size_t at) const { return conditions_[at]; }
+  bool may_pack_structs() const { return has_unknown_pragma_ || is_in_macros("_Pragma"); }
+
   // The macros that have `wanted` in their bodies, or use one that does.
   TokenSet macros_yielding(Token wanted) const;
 
@@ -53,9 +59,13 @@ class Source {
   std::string text_;
   Tokens tokens_;
   std::vector<std::size_t> partners_;
+  std::vector<std::size_t> attributes_;
+  std::vector<int> conditions_;  // by token
+  int open_conditions_ = 0;
   TokenSet macros_;
   std::unordered_map<Token, Tokens> macros_naming_;  // by each token of their bodies, less their parameters
   bool includes_files_ = false;
+  bool has_unknown_pragma_ = false;
   bool is_plain_ = true;
   int attribute_depth_ = -1;  // outside any
 };

@@ -232,6 +232,7 @@ void Model::retire(Command& command) {
   if (const auto event = command.event.lock()) event->command = nullptr;
   command.accesses.clear();
   command.host.clear();
+  command.aliases.clear();
   command.map = nullptr;
   command.queue = nullptr;
 }

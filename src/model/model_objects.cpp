@@ -67,6 +67,7 @@ std::shared_ptr<Event> Model::add_event(const void* handle, const CommandPtr& co
   event->created = command->origin;
   event->command = command;
   event->queue = command->queue;
+  if (command->queue) event->context = command->queue->context;
   event->user = command->kind == Command::Kind::user_event;
   command->event = event;
   events.add(handle, event);
@@ -98,6 +99,9 @@ ObjectPtr Model::add_view(const void* handle, const char* noun, const MemObject&
   ObjectPtr object = make_object(parent.storage, extent, noun + (" " + std::to_string(++object_count_)), origin);
   object->kernels_read = parent.kernels_read;
   object->kernels_write = parent.kernels_write;
+  object->host_reads = parent.host_reads;
+  object->host_writes = parent.host_writes;
+  object->context = parent.context;
   object->pinned = parent.pinned;
   object->opaque = parent.opaque;
   object->undescribed = parent.undescribed;

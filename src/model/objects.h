@@ -31,12 +31,22 @@ struct Queue : Counted {
   Lane lane;
   std::uint64_t flushed_through = 0;
   void* context = nullptr;
+  bool on_nvidia = false;
   bool foreign = false;  // made unseen, so its properties are unknown
+};
+
+// Status queries from one call site, one after the other, while the command's queue is not flushed.
+struct Polls {
+  std::uint32_t stack = 0;
+  std::uint32_t count = 0;
+  std::uint64_t commands_before = 0;
 };
 
 struct Event : Counted {
   CommandPtr command;  // null once the program has synchronised with it
   std::shared_ptr<Queue> queue;
+  const void* context = nullptr;
+  Polls polls;
   bool user = false;
   bool shared_with_clsan = false;  // while the command is pending, the driver counts one reference more
 };
@@ -110,11 +120,16 @@ struct MemObject : Counted {
   Range extent;
   std::string name;
   std::uint64_t flags = 0;
+  const void* context = nullptr;
+  std::uint32_t type = 0;    // a cl_mem_object_type, or zero if that is not known
+  std::uint64_t format = 0;  // of an image: equal for equal formats
   std::optional<ImageLayout> image;
   bool opaque = false;  // its layout is unknown, as for a mipmap or a pipe: no byte of it is judged
   Range undescribed;    // if opaque: the most that its host pointer can cover
   bool kernels_read = true;
   bool kernels_write = true;
+  bool host_reads = true;
+  bool host_writes = true;
   bool pinned = false;
   std::size_t live_maps = 0;
   unsigned destructors = 0;         // callbacks, until its last release

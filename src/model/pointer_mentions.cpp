@@ -7,6 +7,7 @@ namespace clsan::model {
 namespace {
 
 constexpr std::string_view kBeforeStore = " ; { } ( ) = : # else do ";
+constexpr std::string_view kAssignments = " = += -= *= /= %= &= |= ^= <<= >>= ++ -- ";
 constexpr std::string_view kAfterLoad = " ; , ) ] } ? : + - * / % & | ^ < > << >> <= >= == != && || ";
 constexpr std::string_view kBeforeStatement = " ; { } ( ) , : # else do ";
 constexpr std::string_view kInSum = " + - * / % . -> ++ -- ";
@@ -30,13 +31,17 @@ class BodyScan {
 
   std::vector<Mention> run() {
     std::vector<Mention> mentions;
+    TokenSet arrays;  // that hide a pointer of the same name
     for (std::size_t at = body_; at < source_.partner(body_); ++at) {
       const Token token = source_[at];
       if (opens(token)) groups_.push_back({at, is_macro_call(at) || (!groups_.empty() && groups_.back().in_macro)});
       if (closes(token)) groups_.pop_back();
       if (token == ",") ++groups_.back().commas;
       if (!pointers_.contains(token) || declarators_.contains(at) || is_among(source_[at - 1], " . -> ")) continue;
-      mentions.emplace_back(follow(at)).pointer = token;
+      Mention& mention = mentions.emplace_back(follow(at));
+      mention.pointer = token;
+      if (source_[at + 1] == "[" && is_name(source_[at - 1])) arrays.insert(token);
+      mention.plainly_stores &= source_.conditions_at(at) == source_.conditions_at(body_) && !arrays.contains(token);
     }
     return mentions;
   }
@@ -61,7 +66,7 @@ class BodyScan {
     bool through_loaded_pointer = false;
   };
 
-  static Mention ends_in(PointerUse use) { return {.use = use}; }
+  static Mention ends_in(PointerUse use) { return {.use = use, .plainly_stores = use == PointerUse::only_stores}; }
 
   Token before(const Span& span) const { return source_[span.first - 1]; }
   Token next(const Span& span) const { return source_[span.end]; }
@@ -147,6 +152,12 @@ class BodyScan {
     return is_loaded(place) ? PointerUse::only_loads : PointerUse::unclear;
   }
 
+  Mention mention_of(const Place& place) const {
+    const bool is_changed = (is_among(next(place), kAssignments) && is_among(before(place), kBeforeStore)) ||
+                            is_among(before(place), " ++ -- ");
+    return {.use = use_of(place), .plainly_stores = is_changed && !place.through_loaded_pointer};
+  }
+
   // Nothing takes the value of an expression that starts here.
   bool starts_statement(std::size_t at, const Group& group) const {
     if (source_[at - 1] == ")" && !is_among(source_[source_.partner(at - 1) - 1], " if for while ")) return false;
@@ -154,12 +165,14 @@ class BodyScan {
            (source_[group.open] == "{" || source_[group.open - 1] == "for");
   }
 
-  static Mention as_argument(Token callee, std::size_t index) {
+  Mention as_argument(Token callee, std::size_t index) const {
     if (is_among(callee, " if while prefetch ")) return {};
     if (callee.starts_with("vload") && index == 1) return ends_in(PointerUse::only_loads);
     if (callee.starts_with("vstore") && index == 2) return ends_in(PointerUse::only_stores);
     if (callee.starts_with("async_work_group_") && callee.ends_with("copy") && index < 2)
       return ends_in(index == 0 ? PointerUse::only_stores : PointerUse::only_loads);
+    if (index == 0 && (callee.starts_with("atomic_") || callee.starts_with("atom_")) && !declared_.function(callee))
+      return {.use = PointerUse::unclear, .plainly_stores = !callee.starts_with("atomic_load")};
     return {.passed_to = callee, .argument = index};
   }
 
@@ -195,7 +208,7 @@ class BodyScan {
       Place place{span};
       if (!is_subscripted) --place.first;
       if (!widen(place)) break;
-      if (!has_address_taken(place)) return ends_in(use_of(place));
+      if (!has_address_taken(place)) return mention_of(place);
       span = {place.first - 1, place.end, place.group, place.steps};
     }
     return ends_in(PointerUse::unclear);

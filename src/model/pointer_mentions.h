@@ -12,6 +12,7 @@ struct Mention {
   Token assigned_to;                    // another of the function's pointers
   Token passed_to;                      // a function
   std::size_t argument = 0;
+  bool plainly_stores = false;  // or updates, and under no #if that the function is not under
 };
 
 // For the function's pointer parameters and `locals`.

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/build_options.h"
+#include "model/type_sizes.h"
 
 namespace clsan::model {
 namespace {
@@ -13,8 +14,18 @@ namespace {
 using enum PointerUse;
 using Uses = std::vector<PointerUse>;
 
+Uses uses_in(const std::string& source, const char* kernel) {
+  Uses uses;
+  for (const ParameterUse& parameter : scan_pointer_uses(source, kernel)) uses.push_back(parameter.use);
+  return uses;
+}
+
+bool stores_plainly(const std::string& body) {
+  return scan_pointer_uses("kernel void k(global int* p, global int* r) {\n" + body + "\n}", "k").at(0).plainly_stored;
+}
+
 Uses use_of_p(const std::string& body, const std::string& prelude = "") {
-  return scan_pointer_uses(prelude + "\nkernel void k(global T* p) {\n" + body + "\n}", "k");
+  return uses_in(prelude + "\nkernel void k(global T* p) {\n" + body + "\n}", "k");
 }
 
 void expect_all(PointerUse use, std::initializer_list<const char*> bodies, const std::string& prelude = "") {
@@ -31,7 +42,7 @@ TEST(KernelSource, GivesOneEntryPerParameter) {
       size_t i = get_global_id(0);
       if (i < n) out[i] = a[i] * b[i];
     })";
-  EXPECT_EQ(scan_pointer_uses(source, "add"), (Uses{only_loads, only_loads, only_stores, unused, unclear}));
+  EXPECT_EQ(uses_in(source, "add"), (Uses{only_loads, only_loads, only_stores, unused, unclear}));
 }
 
 TEST(KernelSource, RecognisesLoads) {
@@ -46,6 +57,51 @@ TEST(KernelSource, RecognisesStores) {
   expect_all(only_stores, {"p[i] = 1;", "*p = 1;", "p->a = 1;", "p[i].a.b = 1;", "if (c) *p = 1; else p[1] = 2;",
                            "(p[i]) = 1;", "(*p).a = 1;", "vstore4(x, i, p);", "vstore_half_rte(f(a, b), 0, p + i);",
                            "q[0] = p[0] = 1;", "#if A\np[0] = 1;\n#else\np[1] = 1;\n#endif"});
+}
+
+TEST(KernelSource, TellsPlainStoresFromPossibleOnes) {
+  for (const char* body : {"p[i] = p[j];", "p[i] += 1;", "p[i]++;", "--*p;", "atomic_inc(&p[i]);", "atom_add(p, 1);",
+                           "vstore4(x, 0, p);", "global int* q = p + 1; q += 2; *q *= 2;"})
+    EXPECT_TRUE(stores_plainly(body)) << body;
+  for (const char* body : {"x = p[i];", "r[p[i]]++;", "x = *p++;", "x = i++ + p[0];", "unknown(p);", "atomic_load(p);",
+                           "atomic_add(r, p[0]);", "global int* q = c ? p : r; *q = 1;", "p = r; *p = 1;",
+                           "#if A\np[0] = 1;\n#endif", "{ int p[4]; p[0] = 1; }", "{ local int* p = tile; *p = 1; }"})
+    EXPECT_FALSE(stores_plainly(body)) << body;
+}
+
+TEST(TypeSizes, KnowsScalarsAndVectors) {
+  EXPECT_EQ(builtin_size("half"), 2);
+  EXPECT_EQ(builtin_size("float3"), 16);
+  EXPECT_EQ(builtin_size("ulong16"), 128);
+  for (const char* type : {"", "bool", "size_t", "float5", "int32", "float4*", "char uchar"})
+    EXPECT_EQ(builtin_size(type), 0) << type;
+}
+
+TEST(TypeSizes, LaysOutPlainDeclarations) {
+  const char* source = R"(
+    #pragma OPENCL EXTENSION cl_khr_fp64 : enable
+    typedef double real;
+    struct Pair { char tag; unsigned short count; };
+    int helper(struct Pair pair) { struct Inner { int x; } inner; return 0; }
+    typedef union { struct Pair pairs[3]; real value; } Either;
+    typedef struct Body { char tag, grid[2][3]; float3 place; Either either; uchar last; } Body;)";
+  EXPECT_EQ(declared_size(source, "real"), 8);
+  EXPECT_EQ(declared_size(source, "struct Pair"), 4);
+  EXPECT_EQ(declared_size(source, "Either"), 16);
+  EXPECT_EQ(declared_size(source, "Body"), 64);
+  EXPECT_EQ(declared_size(source, "struct Inner"), 0);
+}
+
+TEST(TypeSizes, GivesUpOnWhatCouldChangeTheLayout) {
+  for (const char* source :
+       {"typedef struct __attribute__((packed)) { char a; int b; } T;", "typedef struct { char a; int b; } PACKED T;",
+        "typedef float T __attribute__((ext_vector_type(4)));", "#pragma pack(1)\ntypedef struct { char a; int b; } T;",
+        "#define float double\ntypedef float T;", "#include <a.h>\ntypedef int T;", "#if A\ntypedef int T;\n#endif",
+        "typedef struct { int a;\n#if A\nint b;\n#endif\n} T;", "typedef struct { int a[N]; } T;",
+        "typedef struct { int a[010]; } T;", "typedef struct { int a : 3; } T;", "typedef struct { bool a; } T;",
+        "typedef struct { global int* a; } T;", "typedef struct { long long a; } T;", "typedef int* T;",
+        "typedef struct { int a; } T; typedef long T;", "typedef struct { int", "typedef"})
+    EXPECT_EQ(declared_size(source, "T"), 0) << source;
 }
 
 TEST(KernelSource, CallsEverythingElseUnclear) {
@@ -177,11 +233,11 @@ TEST(KernelSource, KnowsThatArraysDecay) {
   expect_all(only_loads, {"x = p->row[0] + p[1].grid[0][1] + p->n;"}, type);
   expect_all(only_stores, {"p->grid[0][1] = 1;"}, type);
   expect_all(unclear, {"q = p[0];"}, "typedef float T[4];");
-  EXPECT_EQ(scan_pointer_uses("kernel void k(global float (*p)[4]) { q = p[0]; }", "k"), Uses{unclear});
+  EXPECT_EQ(uses_in("kernel void k(global float (*p)[4]) { q = p[0]; }", "k"), Uses{unclear});
 }
 
 TEST(KernelSource, DoesNotTakeAMacroForTheName) {
-  EXPECT_EQ(scan_pointer_uses("kernel void k(global int* p MORE) { p[0] = 1; }", "k"), Uses{unclear});
+  EXPECT_EQ(uses_in("kernel void k(global int* p MORE) { p[0] = 1; }", "k"), Uses{unclear});
 }
 
 TEST(KernelSource, GivesNothingWithoutOnePlainDefinition) {
@@ -194,7 +250,7 @@ TEST(KernelSource, GivesNothingWithoutOnePlainDefinition) {
         "#define BEGIN {\nkernel void k(global int* p) { BEGIN } *p = 1; }", "kernel void k(global int* p) { (] }",
         "kernel void k(global int* p) { /* }", "kernel void k(global int* p) { <% } *p = 1; %>",
         "#define k other\nkernel void k(global int* p) {}"})
-    EXPECT_EQ(scan_pointer_uses(source, "k"), Uses{}) << source;
+    EXPECT_EQ(uses_in(source, "k"), Uses{}) << source;
 }
 
 TEST(KernelSource, CopesWithDeepNesting) {

@@ -43,8 +43,13 @@ def verdicts(outcome: Outcome) -> dict[int, list[str]]:
     return {int(seed): rules.split() for seed, rules in ends}
 
 
+def loud_findings(outcome: Outcome) -> list[dict]:
+    """The programs relay data through host memory, which is legal, and a hazard if the driver is NVIDIA's."""
+    return [finding for finding in outcome.loud_findings if finding["rule"] != "driver-hazard"]
+
+
 def accusations(outcome: Outcome) -> list[tuple[str, str]]:
-    return [(finding["label"], finding["rule"]) for finding in outcome.loud_findings]
+    return [(finding["label"], finding["rule"]) for finding in loud_findings(outcome)]
 
 
 def test_correct_programs_are_left_alone(run: Runner, batch: int, variables: dict[str, str]) -> None:
@@ -72,9 +77,9 @@ def test_removed_waits_are_judged_exactly(run: Runner, batch: int, variables: di
         last, rules = max(verdicts(outcome).items())
         assert set(accusations(outcome)) <= {(f"seed {last}", rule) for rule in rules}
         if rules:
-            assert [finding["severity"] for finding in outcome.loud_findings] == ["error"], f"seed {last}"
+            assert [finding["severity"] for finding in loud_findings(outcome)] == ["error"], f"seed {last}"
         if rules in (["read-not-ready"], ["map-not-ready"]):
-            stack = outcome.loud_findings[0]["stack"]
+            stack = loud_findings(outcome)[0]["stack"]
             assert any(passes_through(stack, EARLY_ACCESSES, line) for line in access_lines), f"seed {last}"
         seed = last + 1
 

@@ -150,6 +150,21 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t size, void* 
   return made;
 }
 
+// A scenario turns these faults on through its environment.
+template <auto function, typename... Arguments>
+cl_int lenient(Arguments... arguments) {
+  return std::getenv("DRIVER_ACCEPTS_ANYTHING") ? CL_SUCCESS : (driver->*function)(arguments...);
+}
+
+void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags, const size_t* origin,
+                const size_t* region, size_t* row_pitch, size_t* slice_pitch, cl_uint waits, const cl_event* wait_list,
+                cl_event* done, cl_int* status) {
+  size_t lost[2];
+  const bool loses = std::getenv("DRIVER_SETS_NO_PITCH") != nullptr;
+  return driver->clEnqueueMapImage(queue, image, blocking, flags, origin, region, loses ? &lost[0] : row_pitch,
+                                   loses ? &lost[1] : slice_pitch, waits, wait_list, done, status);
+}
+
 template <typename Function>
 void* address(Function* function) {
   return reinterpret_cast<void*>(function);
@@ -190,6 +205,10 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_
   table.clReleaseProgram = release_program;
   table.clCreateContext = create_context;
   table.clCreateBuffer = create_buffer;
+  table.clEnqueueMapImage = map_image;
+  table.clSetKernelArg = lenient<&cl_icd_dispatch::clSetKernelArg>;
+  table.clSetKernelArgSVMPointer = lenient<&cl_icd_dispatch::clSetKernelArgSVMPointer>;
+  table.clEnqueueNDRangeKernel = lenient<&cl_icd_dispatch::clEnqueueNDRangeKernel>;
   *own_entries = std::min<cl_uint>(entries, sizeof table / sizeof(void*));
   *own = &table;
   return CL_SUCCESS;

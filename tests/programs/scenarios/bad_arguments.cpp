@@ -113,12 +113,12 @@ SCENARIO(zero_sizes, same_output) {
   PRINT(clEnqueueFillBuffer(cl.queue, buffer, ints, 0, 0, 64, NO_EVENTS));         // note: call-failed
   // below, note: call-failed
   PRINT(clEnqueueReadBufferRect(cl.queue, buffer, CL_FALSE, kOrigin, kOrigin, kEmpty, 0, 0, 0, 0, ints, NO_EVENTS));
-  // below, maybe note: call-failed
+  // below, maybe note or warning: call-failed or nonportable-call
   PRINT(clEnqueueReadImage(cl.queue, image, CL_FALSE, kOrigin, kEmpty, 0, 0, ints, NO_EVENTS));
   PRINT(clWaitForEvents(0, nullptr));
   PRINT_MADE(clCreateBuffer(cl.context, 0, 0, nullptr, &error));                 // note: call-failed
   PRINT_MADE(clCreateBuffer(cl.context, CL_MEM_USE_HOST_PTR, 0, ints, &error));  // note: call-failed
-  // below, maybe note: call-failed
+  // below, maybe note or warning: call-failed or nonportable-call
   PRINT_MADE(clEnqueueMapBuffer(cl.queue, buffer, CL_TRUE, CL_MAP_READ, 0, 0, NO_EVENTS, &error));
 }
 
@@ -174,7 +174,7 @@ SCENARIO(handles_of_another_kind, same_output, pocl_only) {
   cl_mem buffer = cl.buffer(1);
   size_t pitch = 0;
   PRINT(clEnqueueReadImage(cl.queue, buffer, CL_TRUE, kOrigin, kOne, 0, 0, ints, NO_EVENTS));  // note: call-failed
-  PRINT(clEnqueueReadBuffer(cl.queue, cl.image(1), CL_TRUE, 0, 4, ints, NO_EVENTS));
+  PRINT(clEnqueueReadBuffer(cl.queue, cl.image(1), CL_TRUE, 0, 4, ints, NO_EVENTS));  // warning: nonportable-call
   // below, note: call-failed
   PRINT_MADE(
       clEnqueueMapImage(cl.queue, buffer, CL_TRUE, CL_MAP_READ, kOrigin, kOne, &pitch, &pitch, NO_EVENTS, &error));

@@ -219,7 +219,7 @@ SCENARIO(native_kernel_works_between_a_read_and_a_write) {
   Gate gate(cl);
   cl.start_read(cl.buffer(1), ints, {.after = gate});
   cl.start_native(add_one_to_all, ints);
-  cl.start_write(target, ints);
+  cl.start_write(target, ints);  // maybe note or warning: driver-hazard
   gate.open();
   CHECK(cl.holds(target, 2) && all_equal(ints, 2));
 }

@@ -20,7 +20,7 @@ SCENARIO(write_that_waits_for_the_data_of_a_cancelled_read_ends) {
   Event read;
   Event written;
   cl.start_read(cl.buffer(2), array, {.after = start, .done = &read});
-  cl.start_write(cl.blank_buffer(), array, {.after = read, .done = &written});
+  cl.start_write(cl.blank_buffer(), array, {.after = read, .done = &written});  // maybe note or warning: driver-hazard
   start.fail();
   // Drivers differ on whether the write fails too.
   clWaitForEvents(1, &written.handle);

@@ -208,7 +208,7 @@ SCENARIO(callback_at_the_start_of_a_read_enqueues_a_write_of_its_data) {
   cl.start_read(cl.buffer(4), array, {.after = start, .done = &read});
   {
     const Callback chain(
-        read, [&] { cl.start_write(result, array); }, CL_RUNNING);
+        read, [&] { cl.start_write(result, array); }, CL_RUNNING);  // maybe note or warning: driver-hazard
     CHECK_CL(clFlush(cl.queue));
     start.open();
   }
@@ -231,7 +231,7 @@ SCENARIO(locked_pages_come_back_from_a_read_that_feeds_a_write) {
   int* array = page_ints(0, kSize);
   CHECK(mlock(array, kSize) == 0);
   cl.start_read(cl.buffer(2, kSize), array, {.bytes = kSize});
-  cl.start_write(cl.blank_buffer(kSize), array, {.bytes = kSize});
+  cl.start_write(cl.blank_buffer(kSize), array, {.bytes = kSize});  // maybe note or warning: driver-hazard
   cl.finish();
   // The kernel refuses this for locked pages.
   CHECK(madvise(array, kSize, MADV_DONTNEED) != 0 && all_equal(array, 2, kSize / sizeof(int)));

@@ -61,7 +61,7 @@ SCENARIO(write_takes_its_data_from_a_pending_read, anywhere) {
   cl_mem target = cl.buffer(0);
   Gate gate(cl);
   cl.start_read(cl.buffer(1), ints, {.after = gate});
-  cl.start_write(target, ints);
+  cl.start_write(target, ints);  // maybe note or warning: driver-hazard
   gate.open();
   CHECK(cl.holds(target, 1) && all_equal(ints, 1));
 }
@@ -72,7 +72,7 @@ SCENARIO(write_takes_part_of_its_data_from_pending_reads, anywhere) {
   Gate gate(cl);
   cl.start_read(cl.buffer(1), ints + 10, {.bytes = kHalf, .after = gate});
   cl.start_read(cl.buffer(2), ints + kCount - 1, {.bytes = 4});
-  cl.start_write(target, ints);
+  cl.start_write(target, ints);  // maybe note or warning: driver-hazard
   gate.open();
   CHECK(cl.holds(target, 5, 0, 40) && cl.holds(target, 1, 40, kHalf));
   CHECK(cl.holds(target, 5, kHalf + 40, kHalf - 44) && cl.holds(target, 2, kBytes - 4, 4));
@@ -97,7 +97,7 @@ SCENARIO(one_int_relayed_through_many_buffers) {
   for (size_t i = 1; i < 6; ++i) {
     buffers[i] = cl.buffer(0, 4);
     cl.start_read(buffers[i - 1], &relay, {.bytes = 4});
-    cl.start_write(buffers[i], &relay, {.bytes = 4});
+    cl.start_write(buffers[i], &relay, {.bytes = 4});  // maybe note or warning: driver-hazard
   }
   gate.open();
   CHECK(cl.holds(buffers[5], 7, 0, 4) && relay == 7);
@@ -109,7 +109,7 @@ SCENARIO(rect_and_image_transfers_follow_a_pending_read) {
   Gate gate(cl);
   cl.start_read(cl.buffer(1), ints, {.after = gate});
   cl.start_read_rect(cl.buffer(2), ints, {.width = 64}, {.row = kRow});
-  cl.start_write_image(image, ints);
+  cl.start_write_image(image, ints);  // maybe note or warning: driver-hazard
   gate.open();
   CHECK(cl.image_holds(image, 2, {.width = 16}) && cl.image_holds(image, 1, {.x = 16, .width = kSide - 16}));
 }
@@ -121,7 +121,7 @@ SCENARIO(relay_between_queues_by_event) {
   Gate gate(cl);
   Event fetched;
   cl.start_read(cl.buffer(1), ints, {.after = gate, .done = &fetched});
-  cl.start_write(target, ints, {.on = other, .after = fetched});
+  cl.start_write(target, ints, {.on = other, .after = fetched});  // maybe note or warning: driver-hazard
   gate.open();
   CHECK_CL(clFlush(cl.queue));
   fetched.wait();
@@ -240,7 +240,7 @@ SCENARIO(later_read_puts_back_the_old_bytes, pocl_only) {
   Event overwritten;
   cl.start_read(cl.buffer(2), data, {.bytes = kBytes / 2, .after = first, .done = &overwritten});
   cl.start_read(cl.buffer(1), data, {.bytes = kBytes / 4, .after = second});
-  cl.start_write(cl.buffer(0), data);
+  cl.start_write(cl.buffer(0), data);  // maybe note or warning: driver-hazard
   first.open();
   overwritten.wait();
   second.open();

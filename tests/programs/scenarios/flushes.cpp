@@ -1,0 +1,86 @@
+// Waits that do not flush: polling, and waiting for a callback.
+#include "support/scenario.h"
+
+namespace {
+
+cl_int status_of(cl_event event) {
+  cl_int status = CL_QUEUED;
+  CHECK_CL(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
+  return status;
+}
+
+void start_slow_command(const Device& cl, Event& done) {
+  cl.start_native([](void*) { usleep(200'000); }, nullptr, {.done = &done});
+}
+
+}  // namespace
+
+SCENARIO(polled_without_a_flush) {
+  Event done;
+  start_slow_command(cl, done);
+  for (int round = 0; round < 200 && status_of(done) != CL_COMPLETE; ++round) usleep(1000);  // warning: missing-flush
+  cl.finish();
+}
+
+SCENARIO(polled_after_a_flush) {
+  Event done;
+  start_slow_command(cl, done);
+  CHECK_CL(clFlush(cl.queue));
+  while (status_of(done) != CL_COMPLETE) usleep(1000);
+}
+
+SCENARIO(status_glanced_at_between_commands) {
+  Event done;
+  start_slow_command(cl, done);
+  for (int round = 0; round < 200 && status_of(done) != CL_COMPLETE; ++round) {
+    cl.marker({});
+    usleep(1000);
+  }
+  cl.finish();
+}
+
+SCENARIO(callback_awaited_without_a_flush) {
+  Event filled;
+  cl.start_fill(cl.buffer(0), 1, {.done = &filled});  // warning: missing-flush, says "callback"
+  Callback(filled, [] {}).wait();
+  cl.finish();
+}
+
+SCENARIO(callback_awaited_without_a_flush_before_the_exit) {
+  cl_event marked = nullptr;
+  clEnqueueMarkerWithWaitList(cl.queue, 0, nullptr, &marked);  // warning: missing-flush
+  const Callback callback(marked, [] {});
+  CHECK_CL(clReleaseEvent(marked));
+}
+
+SCENARIO(callback_awaited_after_a_late_flush) {
+  Event filled;
+  cl.start_fill(cl.buffer(0), 1, {.done = &filled});
+  const Callback callback(filled, [] {});
+  usleep(200'000);
+  CHECK_CL(clFlush(cl.queue));
+  callback.wait();
+  cl.finish();
+}
+
+SCENARIO(callback_set_long_before_the_finish) {
+  Event filled;
+  cl.start_fill(cl.buffer(0), 1, {.done = &filled});
+  const Callback callback(filled, [] {});
+  usleep(2'200'000);
+  cl.finish();
+}
+
+SCENARIO(callback_needs_a_lock_that_is_held_over_the_flush) {
+  static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+  Event filled;
+  cl.start_fill(cl.buffer(0), 1, {.done = &filled});
+  const Callback callback(filled, [] {
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_unlock(&mutex);
+  });
+  pthread_mutex_lock(&mutex);
+  usleep(20'000);
+  CHECK_CL(clFlush(cl.queue));
+  pthread_mutex_unlock(&mutex);
+}
