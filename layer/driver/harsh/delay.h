@@ -16,6 +16,8 @@ bool holds_too_much();
 // Keeps a reference of the program's until no command is held: the specification forbids releases before a user event
 // is set.
 void keep_while_held(std::shared_ptr<void> reference, std::size_t bytes);
+// Whether the command has started before an earlier one that still waits.
+bool overtakes_any(const Command& command);
 // These two return what must start for it.
 model::Nodes observe(const CommandPtr& command);
 model::Nodes flush(cl_command_queue handle);
@@ -23,5 +25,7 @@ model::Nodes flush(cl_command_queue handle);
 // With all that they follow. What only `afterwards` needs runs last.
 void start(model::Nodes needed, model::Nodes afterwards = {});
 void start_all();
+// From now on a command starts only together with all earlier ones.
+void stop_overtaking();
 
 }  // namespace clsan::layer::harsh

@@ -43,6 +43,7 @@ struct Command : model::Node, std::enable_shared_from_this<Command> {
   GatePtr held;           // by `delay`
   bool started = false;   // nothing that it follows is held any more
   bool is_observed = false;
+  bool may_follow_all = false;  // PoCL lets a marker wait for all earlier commands of its queue, whatever its list
   bool reaches_any_memory = false;
   std::vector<RangeIndex<Command*>::Position> host_uses;
 

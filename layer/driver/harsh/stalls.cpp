@@ -1,0 +1,68 @@
+#include "layer/driver/harsh/stalls.h"
+
+#include <thread>
+
+#include "layer/driver/harsh/delay.h"
+#include "watch/threads.h"
+
+namespace clsan::layer::harsh {
+namespace {
+
+constexpr std::chrono::milliseconds kTick{100};
+// A driver may be compiling a kernel meanwhile, and one that is taken for stalled only loses the reverse order.
+constexpr unsigned kTicksOfAStall = 20;
+
+// Under the lock.
+bool is_watched = false;
+bool is_asked_again = false;
+
+// Empty if none of them overtakes another.
+std::vector<PrivateEventPtr> free_to_run() {
+  std::vector<PrivateEventPtr> events;
+  bool overtakes = false;
+  const Lock lock;
+  for (const model::NodePtr& node : state().order.pending()) {
+    const Command& command = as_command(node);
+    if (!command.started || command.gated() || !command.event) continue;
+    events.push_back(command.event);
+    overtakes |= overtakes_any(command);
+  }
+  is_asked_again = false;
+  return overtakes ? std::move(events) : std::vector<PrivateEventPtr>();
+}
+
+void keep_watch() {
+  const Call own = real_call();
+  std::size_t waiting_before = 0;
+  for (unsigned ticks = 0;;) {
+    std::this_thread::sleep_for(kTick);
+    const std::vector<PrivateEventPtr> events = free_to_run();
+    std::size_t waiting = 0;
+    bool is_running = false;
+    for (const PrivateEventPtr& event : events) {
+      const cl_int status = event->status();
+      waiting += status > CL_RUNNING;
+      is_running |= status == CL_RUNNING;
+    }
+    const bool stands_still = std::exchange(waiting_before, waiting) == waiting && waiting > 0 && !is_running;
+    ticks = stands_still ? ticks + 1 : 0;
+    if (ticks == kTicksOfAStall) stop_overtaking();
+    const Lock lock;
+    is_watched = waiting > 0 || is_asked_again;
+    if (!is_watched) return;
+  }
+}
+
+}  // namespace
+
+void watch_for_stalls() {
+  const auto body = [](void*) -> void* {
+    without_exceptions(keep_watch);
+    return nullptr;
+  };
+  const Lock lock;
+  is_asked_again = true;
+  if (!is_watched) is_watched = watch::start_thread(body);
+}
+
+}  // namespace clsan::layer::harsh
