@@ -67,13 +67,17 @@ PrivateEventPtr PrivateEvent::make_user_event(cl_context context) {
 
 PrivateEventPtr PrivateEvent::mark_place(cl_command_queue queue, cl_context context, cl_uint count,
                                          const cl_event* waits, bool callbacks_hide_failure, cl_int& status) {
-  // With an empty list it would also wait for commands that an out-of-order queue lets overtake.
-  const PrivateEventPtr past = count == 0 ? make_user_event(context) : nullptr;
-  if (past) past->set_complete();
+  const auto properties =
+      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
   cl_event marker = nullptr;
-  status = past        ? driver().clEnqueueMarkerWithWaitList(queue, 1, &past->handle_, &marker)
-           : count > 0 ? driver().clEnqueueMarkerWithWaitList(queue, count, waits, &marker)
-                       : CL_OUT_OF_RESOURCES;
+  if (!(properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
+    status = driver().clEnqueueMarkerWithWaitList(queue, count, count > 0 ? waits : nullptr, &marker);
+  } else if (cl_mem nothing = driver().clCreateBuffer(context, CL_MEM_READ_WRITE, 1, nullptr, &status)) {
+    // There a real marker overtakes barriers on Intel's runtime, and follows all earlier commands on PoCL.
+    const char zero = 0;
+    status = driver().clEnqueueFillBuffer(queue, nothing, &zero, 1, 0, 1, count, count > 0 ? waits : nullptr, &marker);
+    driver().clReleaseMemObject(nothing);
+  }
   return status == CL_SUCCESS ? std::make_shared<PrivateEvent>(marker, callbacks_hide_failure) : nullptr;
 }
 

@@ -20,7 +20,7 @@ class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
   // Null if the driver makes none.
   static std::shared_ptr<PrivateEvent> make_user_event(cl_context context);
   void set_complete() const;
-  // A marker that completes where a command with this wait list would start. Null, with `status`, if there is none.
+  // An event that completes where a command with this wait list would start. Null, with `status`, if there is none.
   static std::shared_ptr<PrivateEvent> mark_place(cl_command_queue queue, cl_context context, cl_uint count,
                                                   const cl_event* waits, bool callbacks_hide_failure, cl_int& status);
 

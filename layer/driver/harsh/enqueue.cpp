@@ -61,7 +61,7 @@ void Enqueue::place() {
   all.order.place(*command_, queue->lane, fence, waits);
   if (may_wait_for_host || all.has_unseen_commands) command_->mark_uncertain();
   if (before_forwarding) before_forwarding();
-  command_->may_follow_all = !in_order_ && (last_step || !may_be_held);
+  command_->may_follow_all = !in_order_ && !may_be_held;
 
   const auto note_if_earlier = [&](Command* map) {
     if (map == also_after.get() || model::Order::happens_before(*map, *command_))
