@@ -64,6 +64,17 @@ bool Footprint::overlaps(Range range) const {
 bool Footprint::overlaps(const Footprint& other) const {
   if (!bounds().overlaps(other.bounds())) return false;
   if (other.row_count() < row_count()) return other.overlaps(*this);
+  if (contiguous()) return other.overlaps(bounds());
+
+  // If any two rows of one pitch meet, so do the two that lie as much further up as the later start allows.
+  if (slices_ == 1 && other.slices_ == 1 && row_pitch_ == other.row_pitch_)
+    return start_ < other.start_ ? overlaps(other.row(0)) : other.overlaps(row(0));
+
+  // Side by side, as columns of a common pitch.
+  const std::size_t pitch = std::gcd(period(), other.period());
+  const std::size_t apart = (other.start_ % pitch + pitch - start_ % pitch) % pitch;
+  if (apart >= width_ && pitch - apart >= other.width_) return false;
+
   for (std::size_t index = 0; index < row_count(); ++index) {
     if (other.overlaps(row(index))) return true;
   }

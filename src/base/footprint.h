@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <numeric>
 
 #include "base/range.h"
 
@@ -25,7 +26,10 @@ class Footprint {
   Range row(std::size_t index) const {
     return Range::of(start_ + index / rows_ * slice_pitch_ + index % rows_ * row_pitch_, width_);
   }
-  Range bounds() const { return {start_, contiguous() ? start_ + width_ : row(row_count() - 1).end}; }
+  Range bounds() const { return {start_, start_ + (slices_ - 1) * slice_pitch_ + (rows_ - 1) * row_pitch_ + width_}; }
+  std::size_t width() const { return width_; }
+  // All rows start a multiple of this apart. Zero for a single row.
+  std::size_t period() const { return slices_ == 1 ? row_pitch_ : std::gcd(row_pitch_, slice_pitch_); }
   Footprint moved_to(std::uintptr_t start) const;
 
   bool overlaps(Range range) const;

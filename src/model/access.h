@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/intrusive/set_hook.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,7 +32,9 @@ struct Access {
   bool observed = false;  // a twin has judged its loads and entered its stores in the definedness
   bool logged = false;
   Command* command = nullptr;
-  RangeIndex<Access*>::Position position;
+  boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>,
+                                    boost::intrusive::optimize_size<true>>
+      position;
   std::shared_ptr<const KernelArgument> argument;
 
   // A kernel can reach all of an SVM block, but programs share blocks out in parts. So it is presumed to touch only
@@ -49,29 +52,34 @@ bool conflict_is_certain(const Access& a, const Access& b);
 // with it races with the later one too.
 class AccessLog {
  public:
+  AccessLog();
+  AccessLog(AccessLog&&) noexcept;
+  AccessLog& operator=(AccessLog&&) noexcept;
+  ~AccessLog();
+
+  // The access must stay where it is, with the same bytes, until it is forgotten.
   void record(Access& access);
   void forget(Access& access);
-  bool empty() const { return readers_.empty() && writers_.empty(); }
+  bool empty() const;
 
   // A correct program has few candidates; the limit keeps a wrong one from taking quadratic time.
   static constexpr std::size_t kSearchLimit = 64;
 
+  // These offer `accept` the accesses that share a byte with `bytes`, until it has refused `limit` of them.
   template <class Accept>
-  const Access* find_writer(Range range, Accept accept, std::size_t limit = kSearchLimit) const {
-    return writers_.find(
-        range, [&](const Access* access) { return accept(*access); }, limit);
+  const Access* find_writer(const Footprint& bytes, Accept accept, std::size_t limit = kSearchLimit) const {
+    return find_in(true, bytes, Test(accept), limit);
   }
   template <class Accept>
-  const Access* find(Range range, Accept accept, std::size_t limit = kSearchLimit) const {
-    if (const Access* writer = find_writer(range, accept, limit)) return writer;
-    return readers_.find(
-        range, [&](const Access* access) { return accept(*access); }, limit);
+  const Access* find(const Footprint& bytes, Accept accept, std::size_t limit = kSearchLimit) const {
+    const Access* writer = find_in(true, bytes, Test(accept), limit);
+    return writer ? writer : find_in(false, bytes, Test(accept), limit);
   }
 
   template <class Accept>
   void forget_all(Range range, Accept accept) {
-    for (const RangeIndex<Access*>* index : {&readers_, &writers_}) {
-      while (Access* access = index->find(range, [&](const Access* each) { return accept(*each); })) forget(*access);
+    for (const bool writers : {false, true}) {
+      while (Access* access = find_in(writers, range, Test(accept), SIZE_MAX)) forget(*access);
     }
   }
 
@@ -79,10 +87,24 @@ class AccessLog {
   const Access* find_race(const Access& access) const;
 
  private:
-  RangeIndex<Access*>& index_for(const Access& access) { return likely(access.writes) ? writers_ : readers_; }
+  // Refers to a predicate, which unlike std::function never allocates.
+  class Test {
+   public:
+    template <class Accept>
+    explicit Test(Accept& accept)
+        : accept_(&accept),
+          call_([](void* its, const Access& access) -> bool { return (*static_cast<Accept*>(its))(access); }) {}
+    bool operator()(const Access& access) const { return call_(accept_, access); }
 
-  RangeIndex<Access*> readers_;
-  RangeIndex<Access*> writers_;
+   private:
+    void* accept_;
+    bool (*call_)(void*, const Access&);
+  };
+  struct Indexes;
+
+  Access* find_in(bool writers, const Footprint& bytes, const Test& accept, std::size_t limit) const;
+
+  std::unique_ptr<Indexes> indexes_;  // from the first access on
 };
 
 }  // namespace clsan::model

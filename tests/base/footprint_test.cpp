@@ -32,7 +32,7 @@ Sample random_sample(std::mt19937& random) {
 
 TEST(Footprint, AgreesWithItsBytesCountedOneByOne) {
   std::mt19937 random(1);
-  for (int round = 0; round < 5000; ++round) {
+  for (int round = 0; round < 20000; ++round) {
     const Sample a = random_sample(random);
     const Sample b = random_sample(random);
     Bytes rows;
