@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <map>
 #include <optional>
 
 #include "model/command.h"
@@ -26,8 +26,12 @@ class HostCopy {
     bool by_transfer = false;
   };
 
-  HostCopy();
-  ~HostCopy();
+  // Of each kind. Past this, knowledge is dropped: a miss, never an accusation.
+  static constexpr std::size_t kMaxPieces = 65'536;
+
+  HostCopy() = default;
+  HostCopy(const HostCopy&) = delete;
+  HostCopy& operator=(const HostCopy&) = delete;
 
   void written_by_command(const Access& access);
   void changed_on_host(const Unpublished& change);
@@ -40,9 +44,27 @@ class HostCopy {
   void forget_unpublished(Range range);
 
  private:
-  struct StaleRanges;
-  std::unique_ptr<StaleRanges> stale_;
-  std::vector<Unpublished> unpublished_;
+  struct Piece {
+    std::uintptr_t begin;
+    Stale stale;
+  };
+  using Pieces = std::map<std::uintptr_t, Piece>;  // by their ends
+
+  struct Change {
+    Unpublished what;
+    std::uint64_t number;
+    RangeIndex<const Change*>::Position position;
+  };
+
+  Pieces::iterator cut_out(Range range, Pieces::iterator first);
+
+  Pieces stale_;
+  std::map<std::uint64_t, Change> changes_;  // by number, oldest first
+  RangeIndex<const Change*> changes_by_bytes_;
+
+  // Where first_stale() goes on: the pieces that end up to here were gated, and no gate has opened since.
+  mutable std::uintptr_t gated_through_ = 0;
+  mutable std::uint64_t gates_opened_ = 0;
 };
 
 }  // namespace clsan::model
