@@ -2,6 +2,9 @@
 
 #include <unwind.h>
 
+#include <atomic>
+#include <utility>
+
 #include "arch/frames.h"
 #include "report/hash.h"
 
@@ -10,7 +13,9 @@ namespace {
 
 // More than a stack keeps, since clsan's own frames are among them.
 constexpr std::size_t kMaxWalkedFrames = 48;
-constexpr std::size_t kMaxWalksPerThread = 1024;
+constexpr std::size_t kWalksPerThread = 1024;
+
+constinit std::atomic<std::size_t> walks_in_process = 0;
 
 struct UnwoundFrame {
   std::uintptr_t pc;
@@ -62,19 +67,41 @@ const FrameMark* first_changed(const Walk& walk) {
 // the next candidate, so the search takes one step for each fork in the call tree, however many stacks there are.
 Walk& WalkCache::walk_from(Caller caller) {
   std::uint64_t key = mix(caller.pc, caller.sp);
-  for (auto found = walks_.find(key); found != walks_.end(); found = walks_.find(key)) {
-    const FrameMark* changed = first_changed(found->second);
-    if (changed == nullptr) return found->second;
+  for (Walk* found = &entry_for(key).walk; !found->marks.empty(); found = &entry_for(key).walk) {
+    const FrameMark* changed = first_changed(*found);
+    if (changed == nullptr) return *found;
     key = mix(key + changed->slot, load(changed->slot));
   }
 
   Walk walk = unwind(caller);
   if (walk.marks.empty() || walk.checkable < walk.marks.size()) return unrepeatable_ = std::move(walk);
-  if (walks_.size() == kMaxWalksPerThread) {
-    walks_.clear();
+  if (count_ >= kWalksPerThread && walks_in_process.load(std::memory_order_relaxed) >= shared_limit_) {
+    forget_all();
     key = mix(caller.pc, caller.sp);
   }
-  return walks_[key] = std::move(walk);
+  if (2 * count_ >= entries_.size()) grow();
+  ++count_;
+  walks_in_process.fetch_add(1, std::memory_order_relaxed);
+  return (entry_for(key) = {key, std::move(walk)}).walk;
+}
+
+// The one that has this key, or else a free one.
+WalkCache::Entry& WalkCache::entry_for(std::uint64_t key) {
+  for (std::uint64_t at = key;; ++at) {
+    Entry& entry = entries_[at & (entries_.size() - 1)];
+    if (entry.key == key || entry.walk.marks.empty()) return entry;
+  }
+}
+
+void WalkCache::grow() {
+  for (Entry& entry : std::exchange(entries_, std::vector<Entry>(2 * entries_.size()))) {
+    if (!entry.walk.marks.empty()) entry_for(entry.key) = std::move(entry);
+  }
+}
+
+void WalkCache::forget_all() {
+  walks_in_process.fetch_sub(std::exchange(count_, 0), std::memory_order_relaxed);
+  for (Entry& entry : entries_) entry = {};
 }
 
 std::uintptr_t latest_interrupted_pc() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_map>
 #include <vector>
 
 #include "report/stacks.h"
@@ -24,11 +23,27 @@ struct Walk {
 // a load each. So each thread remembers its walks.
 class WalkCache {
  public:
+  // A cache can always keep a thousand walks, and more while all caches together keep fewer than `shared_limit`.
+  explicit WalkCache(std::size_t shared_limit = 65'536) : shared_limit_(shared_limit) {}
+  ~WalkCache() { forget_all(); }
+
   // The calling thread's stack from `caller` outwards. Valid until the next call.
   Walk& walk_from(Caller caller);
 
  private:
-  std::unordered_map<std::uint64_t, Walk> walks_;
+  struct Entry {
+    std::uint64_t key = 0;
+    Walk walk;  // has no marks if the entry is free
+  };
+
+  Entry& entry_for(std::uint64_t key);
+  void grow();
+  void forget_all();
+
+  std::size_t shared_limit_;
+  std::size_t count_ = 0;
+  // A hash table that is at most half full. Following the links of a standard one took longer than all the rest.
+  std::vector<Entry> entries_ = std::vector<Entry>(16);
   Walk unrepeatable_;
 };
 

@@ -13,7 +13,7 @@
 namespace clsan::report {
 namespace {
 
-constexpr std::size_t kMaxPythonStacksPerThread = 8192;
+constexpr std::size_t kMaxPythonStacksPerThread = 65'536;
 
 struct ThreadCache {
   WalkCache walks;

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "report/stack_table.h"
+#include "report/stack_walk.h"
 #include "report/symbolizer.h"
 
 namespace clsan::report {
@@ -66,7 +67,6 @@ TEST(Stacks, StartAtTheCallerAndShowInlinedCalls) {
 }
 
 TEST(Stacks, RememberedWalksAreNeverMixedUp) {
-  // The deeper tree overflows the thread's cache.
   for (const int depth : {6, 11}) {
     const unsigned paths = 1U << depth;
     for (unsigned turn = 0; turn < 3 * paths; ++turn) {
@@ -76,6 +76,38 @@ TEST(Stacks, RememberedWalksAreNeverMixedUp) {
       for (int i = 0; i < depth; ++i) shown = 2 * shown + (frames[2 + i].line == kLeftLine ? 0 : 1);
       ASSERT_EQ(shown, path);
     }
+  }
+}
+
+// The number that the cache has for this stack, which gets `number` if it is new.
+[[gnu::noinline]] StackId numbered(WalkCache& cache, StackId number) {
+  Walk& walk = cache.walk_from({address_of(__builtin_return_address(0)), address_of(__builtin_dwarf_cfa())});
+  return walk.id != 0 ? walk.id : walk.id = number;
+}
+
+[[gnu::noinline]] StackId numbered_along(unsigned path, int depth, WalkCache& cache, StackId number) {
+  if (depth == 0) return numbered(cache, number);
+  if (path % 2 == 0) {
+    const StackId left = numbered_along(path / 2, depth - 1, cache, number);
+    last_turn = 1;
+    return left;
+  }
+  const StackId right = numbered_along(path / 2, depth - 1, cache, number);
+  last_turn = 2;
+  return right;
+}
+
+TEST(WalkCache, KeepsThousandsOfWalksAndStartsAfreshWhenFull) {
+  for (const unsigned limit : {65'536U, 3000U}) {
+    constexpr unsigned kPaths = 4096;
+    WalkCache cache(limit);
+    unsigned remembered = 0;
+    for (unsigned turn = 0; turn < 2 * kPaths; ++turn) {
+      const StackId number = numbered_along(turn, 12, cache, turn + 1);
+      ASSERT_EQ((number - 1) % kPaths, turn % kPaths);
+      remembered += number != turn + 1;
+    }
+    EXPECT_EQ(remembered, limit > kPaths ? kPaths : 0);
   }
 }
 
