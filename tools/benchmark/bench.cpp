@@ -1,5 +1,7 @@
 #include "bench.h"
 
+#include <sys/mman.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -17,6 +19,12 @@ void expect(bool condition, const char* what) {
   std::_Exit(1);
 }
 
+void* new_pages(size_t bytes) {
+  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  expect(pages != MAP_FAILED, "there is address space");
+  return pages;
+}
+
 double now() {
   timespec time = {};
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -32,11 +40,35 @@ Bench::Bench() {
   queue = new_queue();
 }
 
-cl_command_queue Bench::new_queue() const {
+Bench::~Bench() {
+  for (cl_mem buffer : buffers_) ok(clReleaseMemObject(buffer));
+  for (cl_command_queue each : queues_) ok(clReleaseCommandQueue(each));
+}
+
+cl_command_queue Bench::new_queue(cl_command_queue_properties properties) const {
   cl_int status = CL_SUCCESS;
-  cl_command_queue made = clCreateCommandQueue(context, device_, 0, &status);
+  cl_command_queue made = clCreateCommandQueue(context, device_, properties, &status);
   ok(status);
   return made;
+}
+
+std::vector<cl_command_queue> Bench::new_queues(size_t count) {
+  std::vector<cl_command_queue> queues(count);
+  std::ranges::generate(queues, [&] { return new_queue(); });
+  queues_.insert(queues_.end(), queues.begin(), queues.end());
+  return queues;
+}
+
+cl_command_queue Bench::new_out_of_order_queue() const {
+  cl_command_queue_properties offered = 0;
+  ok(clGetDeviceInfo(device_, CL_DEVICE_QUEUE_PROPERTIES, sizeof offered, &offered, nullptr));
+  return new_queue(offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+}
+
+cl_program Bench::new_program(const char* source) const {
+  cl_program program = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
+  ok(clBuildProgram(program, 1, &device_, "", nullptr, nullptr));
+  return program;
 }
 
 cl_mem Bench::new_buffer(size_t bytes, cl_mem_flags flags, void* host) const {
@@ -48,18 +80,20 @@ cl_mem Bench::new_buffer(size_t bytes, cl_mem_flags flags, void* host) const {
 
 cl_mem Bench::new_zeroed_buffer(size_t bytes, cl_mem_flags flags) const {
   cl_mem made = new_buffer(bytes, flags);
-  const int zero = 0;
-  ok(clEnqueueFillBuffer(queue, made, &zero, sizeof zero, 0, bytes, NO_EVENTS));
+  fill(queue, made, 0, 0, bytes);
   ok(clFinish(queue));
   return made;
 }
 
+std::vector<cl_mem> Bench::new_zeroed_buffers(size_t count, size_t bytes) {
+  std::vector<cl_mem> buffers(count);
+  std::ranges::generate(buffers, [&] { return new_zeroed_buffer(bytes); });
+  buffers_.insert(buffers_.end(), buffers.begin(), buffers.end());
+  return buffers;
+}
+
 cl_kernel Bench::new_incrementer(cl_mem buffer) {
-  if (!program_) {
-    const char* source = "kernel void increment(global int* ints) { ints[get_global_id(0)] += 1; }";
-    program_ = clCreateProgramWithSource(context, 1, &source, nullptr, nullptr);
-    ok(clBuildProgram(program_, 1, &device_, "", nullptr, nullptr));
-  }
+  if (!program_) program_ = new_program("kernel void increment(global int* ints) { ints[get_global_id(0)] += 1; }");
   cl_kernel kernel = clCreateKernel(program_, "increment", nullptr);
   // PoCL compiles at the first launch, and apart for small and large ranges.
   const size_t sizes[] = {kGroupSize * sizeof(int), size_t{1} << 20};
@@ -78,6 +112,10 @@ void Bench::launch(cl_command_queue on, cl_kernel kernel, size_t bytes, cl_event
   const size_t items = bytes / sizeof(int);
   ok(clEnqueueNDRangeKernel(on, kernel, 1, nullptr, &items, &kGroupSize, after ? 1 : 0, after ? &after : nullptr,
                             done));
+}
+
+void Bench::fill(cl_command_queue on, cl_mem buffer, int value, size_t offset, size_t bytes) {
+  ok(clEnqueueFillBuffer(on, buffer, &value, sizeof value, offset, bytes, NO_EVENTS));
 }
 
 int* Bench::map(cl_command_queue on, cl_mem buffer, cl_map_flags flags, size_t bytes) {

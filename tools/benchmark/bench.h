@@ -3,7 +3,9 @@
 
 #include <CL/cl.h>
 
+#include <algorithm>
 #include <cstddef>
+#include <vector>
 
 #define NO_EVENTS 0, nullptr, nullptr
 
@@ -11,22 +13,61 @@
 void expect(bool condition, const char* what);
 inline void ok(cl_int status) { expect(status == CL_SUCCESS, "an OpenCL call succeeds"); }
 
+constexpr size_t kTiny = 256;
+constexpr size_t kKibibyte = 1024;
+constexpr size_t kMebibyte = 1024 * kKibibyte;
+
+// Untouched, and aligned to a page.
+void* new_pages(size_t bytes);
+
 double now();
+
+// Runs `body(round)` once to warm up and then a percentage of `usual_rounds` times on the clock.
+template <typename Body>
+double time_rounds(size_t usual_rounds, size_t percent, Body body) {
+  const int rounds = static_cast<int>(std::max<size_t>(1, usual_rounds * percent / 100));
+  body(0);
+  const double start = now();
+  for (int round = 1; round <= rounds; ++round) body(round);
+  return now() - start;
+}
+
+// The seconds for one step, for work whose speed differs a thousandfold between tools. `run(count)` takes that many.
+template <typename Run>
+double time_one(Run run) {
+  run(1);
+  size_t steps = 0;
+  const double start = now();
+  for (size_t count = 1; now() < start + 0.1; count *= 2) {
+    run(count);
+    steps += count;
+  }
+  return (now() - start) / static_cast<double>(steps);
+}
 
 class Bench {
  public:
   Bench();
+  Bench(const Bench&) = delete;
+  Bench& operator=(const Bench&) = delete;
+  ~Bench();
 
   const char* device_name() const { return name_; }
-  cl_command_queue new_queue() const;
+  cl_command_queue new_queue(cl_command_queue_properties properties = 0) const;
+  std::vector<cl_command_queue> new_queues(size_t count);
+  // In order, on a device that has no other kind.
+  cl_command_queue new_out_of_order_queue() const;
+  cl_program new_program(const char* source) const;
   cl_mem new_buffer(size_t bytes, cl_mem_flags flags = 0, void* host = nullptr) const;
   cl_mem new_zeroed_buffer(size_t bytes, cl_mem_flags flags = 0) const;
+  std::vector<cl_mem> new_zeroed_buffers(size_t count, size_t bytes);
 
   // A kernel that adds one to each int of the buffer. The driver has compiled it when this returns.
   cl_kernel new_incrementer(cl_mem buffer);
   static void launch(cl_command_queue on, cl_kernel kernel, size_t bytes, cl_event after = nullptr,
                      cl_event* done = nullptr);
 
+  static void fill(cl_command_queue on, cl_mem buffer, int value, size_t offset = 0, size_t bytes = sizeof(int));
   static int* map(cl_command_queue on, cl_mem buffer, cl_map_flags flags, size_t bytes);
   static int first_int(cl_command_queue on, cl_mem buffer);
   static void wait_and_release(cl_event event);
@@ -38,6 +79,9 @@ class Bench {
   cl_device_id device_ = nullptr;
   cl_program program_ = nullptr;
   char name_[256] = {};
+  // Those made in bulk, which would count as a leak.
+  std::vector<cl_command_queue> queues_;
+  std::vector<cl_mem> buffers_;
 };
 
 // A workload returns the seconds that its measured part took. What `size` means is up to it.

@@ -1,5 +1,5 @@
 // `workloads NAME SIZE` runs one workload and prints its seconds, its peak memory in KiB and the device.
-// With no arguments it lists the workloads and makes no OpenCL call.
+// With no arguments it prints the clock and lists the workloads, and makes no OpenCL call.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -21,6 +21,7 @@ long peak_kibibytes() {
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc == 1) std::printf("%.9f\n", now());
   for (const Workload* workload = Workload::first(); workload; workload = workload->next) {
     if (argc == 1) std::printf("%s %s\n", workload->group, workload->name);
     if (argc != 3 || std::strcmp(argv[1], workload->name) != 0) continue;

@@ -1,24 +1,12 @@
 // Correct programs that spend nearly all their time where clsan works. `size` is a percentage of the usual length.
 #include <algorithm>
 #include <cstdlib>
+#include <span>
 #include <vector>
 
 #include "bench.h"
 
 namespace {
-
-constexpr size_t kTiny = 256;
-constexpr size_t kMebibyte = size_t{1} << 20;
-
-// Runs `body(round)` once to warm up and then `rounds` times on the clock.
-template <typename Body>
-double time_rounds(size_t usual_rounds, size_t percent, Body body) {
-  const int rounds = static_cast<int>(std::max<size_t>(1, usual_rounds * percent / 100));
-  body(0);
-  const double start = now();
-  for (int round = 1; round <= rounds; ++round) body(round);
-  return now() - start;
-}
 
 double transfer_rounds(Bench& bench, size_t bytes, size_t usual_rounds, size_t percent) {
   std::vector<int> source(bytes / sizeof(int)), results(bytes / sizeof(int));
@@ -65,8 +53,6 @@ WORKLOAD(overhead, tiny_launches) {
 
 WORKLOAD(overhead, tiny_transfers) { return transfer_rounds(bench, kTiny, 5000, size); }
 
-WORKLOAD(overhead, medium_transfers) { return transfer_rounds(bench, 96 << 10, 1500, size); }
-
 WORKLOAD(overhead, large_transfers) { return transfer_rounds(bench, 32 * kMebibyte, 10, size); }
 
 WORKLOAD(overhead, small_maps) { return map_rounds(bench, bench.new_zeroed_buffer(4096), 4096, 3000, size); }
@@ -85,20 +71,24 @@ WORKLOAD(overhead, large_host_pointer) {
   return seconds;
 }
 
-// Three frames in flight: the host prepares one while the device works on the others.
+// Three frames in flight, in one staging buffer that stays mapped: the host prepares one while the device works on the
+// others.
 WORKLOAD(overhead, pipeline) {
   constexpr size_t kBytes = 4 * kMebibyte;
   struct Frame {
     cl_command_queue queue;
     cl_mem buffer;
     cl_kernel increment;
-    std::vector<int> ints = std::vector<int>(kBytes / sizeof(int));
+    std::span<int> ints;
     cl_event fetched = nullptr;
   };
   std::vector<Frame> frames;
-  for (int i = 0; i < 3; ++i) {
+  cl_mem staging = bench.new_zeroed_buffer(3 * kBytes, CL_MEM_ALLOC_HOST_PTR);
+  int* const staged = Bench::map(bench.queue, staging, CL_MAP_READ | CL_MAP_WRITE, 3 * kBytes);
+  for (size_t i = 0; i < 3; ++i) {
     cl_mem buffer = bench.new_zeroed_buffer(kBytes);
-    frames.push_back({bench.new_queue(), buffer, bench.new_incrementer(buffer)});
+    const std::span ints(staged + i * kBytes / sizeof(int), kBytes / sizeof(int));
+    frames.push_back({bench.new_queue(), buffer, bench.new_incrementer(buffer), ints});
   }
   const double seconds = time_rounds(150, size, [&](int round) {
     Frame& frame = frames[round % 3];
@@ -116,17 +106,9 @@ WORKLOAD(overhead, pipeline) {
   for (const Frame& frame : frames) {
     if (frame.fetched) Bench::wait_and_release(frame.fetched);
   }
+  ok(clEnqueueUnmapMemObject(bench.queue, staging, staged, NO_EVENTS));
+  ok(clFinish(bench.queue));
   return seconds;
-}
-
-WORKLOAD(overhead, short_lived_buffers) {
-  std::vector<int> ints(4096);
-  return time_rounds(8000, size, [&](int round) {
-    ints[0] = round;
-    cl_mem buffer = bench.new_buffer(ints.size() * sizeof(int), CL_MEM_COPY_HOST_PTR, ints.data());
-    expect(Bench::first_int(bench.queue, buffer) == round, "the buffer holds its source");
-    ok(clReleaseMemObject(buffer));
-  });
 }
 
 // Mostly small blocks, as programs have them, with one in 64 large enough for clsan to track.
@@ -144,4 +126,16 @@ WORKLOAD(overhead, heap_churn) {
   });
   for (void* block : blocks) std::free(block);
   return seconds;
+}
+
+// A temporary of `size` bytes that OpenCL never sees, with every page used. Returns the seconds for one.
+WORKLOAD(allocations, temporary) {
+  return time_one([&](size_t count) {
+    while (count-- > 0) {
+      void* const block = std::malloc(size);
+      expect(block != nullptr, "there is memory");
+      for (size_t page = 0; page * 4096 < size; ++page) static_cast<volatile char*>(block)[page * 4096] = 0;
+      std::free(block);
+    }
+  });
 }

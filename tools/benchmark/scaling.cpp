@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "bench.h"
+#include "patterns.h"
 
 namespace {
 
-constexpr size_t kTiny = 256;
 constexpr size_t kCalls = 100'000;
 
 volatile int last_loaded;
@@ -31,14 +31,17 @@ double iterate(Bench& bench, size_t size, bool loads_after_unmap) {
   return now() - start;
 }
 
-void fill(cl_command_queue on, cl_mem buffer, int value, size_t offset = 0) {
-  ok(clEnqueueFillBuffer(on, buffer, &value, sizeof value, offset, sizeof value, NO_EVENTS));
+// For rounds of `calls` calls each: the seconds for one call.
+template <typename Body>
+double time_calls(size_t calls, Body body) {
+  const size_t rounds = std::max<size_t>(1, kCalls / 2 / calls);
+  return time_rounds(rounds, 100, body) / static_cast<double>(rounds * calls);
 }
 
 void fill_in_batches(cl_command_queue on, const std::vector<cl_mem>& buffers, size_t calls) {
   for (size_t call = 1; call <= calls; ++call) {
     cl_mem buffer = buffers[call * 7919 % buffers.size()];
-    fill(on, buffer, static_cast<int>(call));
+    Bench::fill(on, buffer, static_cast<int>(call));
     if (call % 100 == 0) expect(Bench::first_int(on, buffer) == static_cast<int>(call), "the fill runs");
   }
   ok(clFinish(on));
@@ -52,17 +55,57 @@ WORKLOAD(start_up, first_call) {
   return now() - start;
 }
 
-WORKLOAD(memory, correct_iterations) { return iterate(bench, size, false); }
+WORKLOAD(start_up, first_launch) {
+  const double start = now();
+  cl_mem buffer = bench.new_zeroed_buffer(kTiny);
+  Bench::launch(bench.queue, bench.new_incrementer(buffer), kTiny);
+  expect(Bench::first_int(bench.queue, buffer) == 1, "the kernel runs");
+  return now() - start;
+}
 
-WORKLOAD(memory, wrong_iterations) { return iterate(bench, size, true); }
+WORKLOAD(loops, correct_iterations) { return iterate(bench, size, false); }
+
+WORKLOAD(loops, wrong_iterations) { return iterate(bench, size, true); }
+
+// Wraps `size` MiB that the program never touches, and uses one word of them.
+WORKLOAD(memory, untouched_host_pointer) {
+  const double start = now();
+  cl_mem buffer = bench.new_buffer(size * kMebibyte, CL_MEM_USE_HOST_PTR, new_pages(size * kMebibyte));
+  Bench::fill(bench.queue, buffer, 7);
+  expect(Bench::first_int(bench.queue, buffer) == 7, "the fill runs");
+  ok(clReleaseMemObject(buffer));
+  return now() - start;
+}
 
 // These return the seconds for one call.
 
-WORKLOAD(growth, live_objects) {
+WORKLOAD(growth, queues) {
+  const std::vector<cl_command_queue> queues = bench.new_queues(size);
+  const std::vector<cl_mem> buffers = bench.new_zeroed_buffers(1, kTiny);
+  return time_calls(2 * size, [&](int round) { chain_fills(queues, buffers, 2 * size, round); });
+}
+
+WORKLOAD(growth, chained_events) {
+  const std::vector queues{bench.new_out_of_order_queue()};
+  const std::vector<cl_mem> buffers = bench.new_zeroed_buffers(size / 2, kTiny);
+  return time_calls(size, [&](int round) { chain_fills(queues, buffers, size, round); });
+}
+
+WORKLOAD(growth, pieces) {
+  const PiecedBuffer buffer(bench, size, kKibibyte);
+  return time_calls(size, [&](int round) { buffer.fill_and_fetch(bench.queue, round); });
+}
+
+WORKLOAD(growth, stacks) {
+  cl_mem buffer = bench.new_zeroed_buffer(kTiny);
+  return time_calls(size, [&](int round) { fill_from_stacks(bench.queue, buffer, size, round); });
+}
+
+WORKLOAD(bulk, live_objects) {
   std::vector<cl_mem> buffers(size);
   for (cl_mem& buffer : buffers) {
     buffer = bench.new_buffer(kTiny);
-    fill(bench.queue, buffer, 0);
+    Bench::fill(bench.queue, buffer, 0);
     ok(clFinish(bench.queue));
   }
   const double start = now();
@@ -73,13 +116,13 @@ WORKLOAD(growth, live_objects) {
 }
 
 // Pending means not yet awaited, so the driver may work the commands off meanwhile.
-WORKLOAD(growth, pending_commands) {
+WORKLOAD(bulk, pending_commands) {
   cl_mem buffer = bench.new_zeroed_buffer(size * sizeof(int));
-  const size_t batches = 1 + kCalls / size;
+  const size_t batches = std::max<size_t>(1, kCalls / size);
   const double start = now();
   for (size_t batch = 1; batch <= batches; ++batch) {
     for (size_t command = 0; command < size; ++command) {
-      fill(bench.queue, buffer, static_cast<int>(batch), command * sizeof(int));
+      Bench::fill(bench.queue, buffer, static_cast<int>(batch), command * sizeof(int));
       if (command % 100 == 0) ok(clFlush(bench.queue));
     }
     expect(Bench::first_int(bench.queue, buffer) == static_cast<int>(batch), "the fills run");
@@ -88,10 +131,10 @@ WORKLOAD(growth, pending_commands) {
 }
 
 // Small writes and reads in turn, all held back by a user event.
-WORKLOAD(growth, pending_transfers) {
+WORKLOAD(bulk, pending_transfers) {
   cl_mem buffer = bench.new_zeroed_buffer(size * sizeof(int));
   std::vector<int> ints(size);
-  const size_t batches = 1 + kCalls / size;
+  const size_t batches = std::max<size_t>(1, kCalls / size);
   const double start = now();
   for (size_t batch = 1; batch <= batches; ++batch) {
     cl_event gate = clCreateUserEvent(bench.context, nullptr);
@@ -109,7 +152,7 @@ WORKLOAD(growth, pending_transfers) {
   return (now() - start) / static_cast<double>(batches * size);
 }
 
-WORKLOAD(growth, threads) {
+WORKLOAD(threads, threads) {
   std::vector<cl_command_queue> queues;
   std::vector<cl_mem> buffers;
   for (size_t i = 0; i < size; ++i) {
