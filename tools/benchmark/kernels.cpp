@@ -24,7 +24,9 @@ double time_kernel(Bench& bench, const char* source, size_t side, bool output_is
   std::iota(counting.begin(), counting.end(), 0);
   const size_t bytes = counting.size() * sizeof(int);
   cl_mem input = bench.new_buffer(bytes, CL_MEM_COPY_HOST_PTR, counting.data());
-  cl_mem output = output_is_filled ? bench.new_zeroed_buffer(bytes) : bench.new_buffer(bytes);
+  std::vector<int> zeros(counting.size());
+  cl_mem output =
+      output_is_filled ? bench.new_buffer(bytes, CL_MEM_COPY_HOST_PTR, zeros.data()) : bench.new_buffer(bytes);
   cl_kernel kernel = clCreateKernel(bench.new_program(source), "measured", nullptr);
   const auto side_argument = static_cast<cl_uint>(side);
   ok(clSetKernelArg(kernel, 0, sizeof input, &input));
@@ -59,9 +61,9 @@ WORKLOAD(kernels, box_filter) {
     kernel void measured(global const uint* in, global uint* out, uint side) {
       const int2 here = (int2)(get_global_id(0), get_global_id(1));
       uint total = 0;
-      for (int tap = 0; tap < 9; ++tap) {
-        const int2 at = clamp(here + (int2)(tap % 3 - 1, tap / 3 - 1), 0, (int)side - 1);
-        total += in[at.y * side + at.x];
+      for (int down = -1; down <= 1; ++down) {
+        const int row = clamp(here.y + down, 0, (int)side - 1);
+        for (int right = -1; right <= 1; ++right) total += in[row * side + clamp(here.x + right, 0, (int)side - 1)];
       }
       out[here.y * side + here.x] = total;
     })";
