@@ -145,6 +145,11 @@ void check_unmap_of_busy_map(const Command& command, const Model& model, Finding
 }
 
 void report_changed_slack(const Map& map, std::uintptr_t address, const Origin& unmap, Findings& out) {
+  if (map.host.overlaps(Range::of(address, 1))) {
+    out.add(kMapReadOnlyWrite, unmap, "the host has stored to {} that is for reading only", place(map, address))
+        .mapped_by(map);
+    return;
+  }
   const bool between_rows = map.extent().contains(address);
   out.add(kMapOutOfBounds, unmap, "the host has stored to {}", place(map, address))
       .mapped_by(map)

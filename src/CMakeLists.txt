@@ -1,6 +1,7 @@
 add_library(clsan_base STATIC base/budgets.cpp base/footprint.cpp base/range_counts.cpp)
 target_link_libraries(clsan_base PUBLIC clsan_settings)
 
+add_subdirectory(arch)
 add_subdirectory(model)
 add_subdirectory(report)
 add_subdirectory(rewrite)

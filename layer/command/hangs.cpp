@@ -22,7 +22,6 @@ double timeout() { return checker().options().hang_timeout; }
 }  // namespace
 
 void about_to_block(const model::Nodes& awaited, const model::Origin& wait, Findings& out) {
-  checker().watcher.waiting_for(awaited);
   // A wait for an unflushed queue may never return, so it is reported first, unless another thread or a callback
   // could still flush. Then it is judged when it has returned.
   if (checker().threads == 1 && checker().callbacks == 0) rules::check_flushed(awaited, checker().model, wait, out);

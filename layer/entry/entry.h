@@ -17,6 +17,13 @@ const cl_icd_dispatch& intercepts();
 // Starts the checker if need be, and counts the call.
 void note_call(const cl_icd_dispatch& driver);
 
+// At its end, has the program's next instructions stepped, if there is a need. All that runs after it is stepped too.
+struct StepAfterCall {
+  StepAfterCall() = default;
+  StepAfterCall(const StepAfterCall&) = delete;
+  ~StepAfterCall();
+};
+
 // What a call returns if it cannot be made. A function that returns no status takes a place for it last.
 template <class Result, class... Args>
 Result fail_with(cl_int status, Args... args) {
@@ -33,6 +40,7 @@ template <class Result, class Intercept, class... Args>
 Result run_intercept(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
   try {
     note_call(driver);
+    const StepAfterCall last;
     const ReleaseDropped at_end;
     return intercept(args...);
   } catch (const std::bad_alloc&) {

@@ -18,7 +18,6 @@
 namespace clsan::layer {
 namespace {
 
-pthread_key_t thread_end;
 pid_t owner;  // a vfork child shares this memory, and must leave it alone
 bool forked = false;
 std::atomic<bool> ended;
@@ -75,10 +74,6 @@ void start(const std::string& loader) {
   auto* const made = new Checker(loader);
   harsh::start(made->reporter);
   the_checker = made;
-  pthread_key_create(&thread_end, [](void*) {
-    const Checker::Lock lock(checker());
-    checker().watcher.thread_ended();
-  });
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
@@ -126,7 +121,6 @@ void join_process(const cl_icd_dispatch& driver) {
   watch::own_stack();
   this_thread.uses_opencl = true;
   ++checker().threads;
-  pthread_setspecific(thread_end, &this_thread);
 }
 
 }  // namespace clsan::layer

@@ -65,12 +65,12 @@ bool is_too_small_to_know(std::size_t size) { return size < watch::HeapBlocks::k
 }
 
 [[gnu::always_inline]] inline bool gets_own_pages(std::size_t size, std::size_t alignment = 1) {
-  return size >= Heap::kOwnPagesFrom && !heap.is_temporary(size) && size < PTRDIFF_MAX && is_glibc() &&
-         !this_thread.call && alignment <= watch::kPageSize && std::has_single_bit(alignment);
+  return Heap::is_large(size) && !heap.is_temporary(size) && size < PTRDIFF_MAX && is_glibc() && !this_thread.call &&
+         alignment <= watch::page_size() && std::has_single_bit(alignment);
 }
 
 void* own_pages(std::size_t size) {
-  return known(CLSAN_NEXT(memalign)(watch::kPageSize, watch::page_ceiling(size)), size);
+  return known(CLSAN_NEXT(memalign)(watch::page_size(), watch::page_ceiling(size)), size);
 }
 
 // glibc keeps a chunk's size in the word before the block, with flags in the three lowest bits.
@@ -102,7 +102,7 @@ inline bool is_small_and_unwatched(void* block) {
 
 [[gnu::noinline]] void free_known(void* block) noexcept {
   const std::size_t size = ending(block, Ending::free);
-  if (address_of(block) % watch::kPageSize == 0 && gets_own_pages(size)) ++heap.frees_of(size);
+  if (gets_own_pages(size) && address_of(block) % watch::page_size() == 0) ++heap.frees_of(size);
   next_free(block);
 }
 
@@ -153,7 +153,7 @@ CLSAN_HOOK int posix_memalign(void** block, std::size_t alignment, std::size_t s
   const auto allocate = CLSAN_NEXT(posix_memalign);
   if (is_too_small_to_know(size)) return allocate(block, alignment, size);
   const bool padded = alignment >= sizeof(void*) && gets_own_pages(size, alignment);
-  const int error = padded ? allocate(block, clsan::watch::kPageSize, clsan::watch::page_ceiling(size))
+  const int error = padded ? allocate(block, clsan::watch::page_size(), clsan::watch::page_ceiling(size))
                            : allocate(block, alignment, size);
   if (error == 0) known(*block, size);
   return error;

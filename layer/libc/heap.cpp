@@ -9,7 +9,7 @@ Range heap_block_at(std::uintptr_t address) {
 }
 
 void note_read_into(Range block) {
-  if (block.size() >= Heap::kOwnPagesFrom) heap.frees_of(block.size()).store(0, std::memory_order_relaxed);
+  if (Heap::is_large(block.size())) heap.frees_of(block.size()).store(0, std::memory_order_relaxed);
 }
 
 // Pages in a block or around one have their start, middle or end in it.
@@ -22,7 +22,7 @@ void note_protection(Range pages) {
 bool heap_blocks_are_plain() { return heap.hooks == HeapHooks::complete && !heap.a_block_was_protected; }
 
 Range with_own_padding(Range block) {
-  if (heap.hooks != HeapHooks::complete || block.size() < Heap::kOwnPagesFrom || block.begin % watch::kPageSize != 0)
+  if (heap.hooks != HeapHooks::complete || !Heap::is_large(block.size()) || block.begin % watch::page_size() != 0)
     return block;
   // An SVM block may be no memory of the allocator's at all.
   if (heap_block_at(block.begin) != block) return block;

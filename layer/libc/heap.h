@@ -6,6 +6,7 @@
 
 #include "base/range.h"
 #include "watch/heap_blocks.h"
+#include "watch/pages.h"
 
 namespace clsan::layer {
 
@@ -18,6 +19,7 @@ enum class HeapHooks {
 struct Heap {
   // A block this large can get whole pages, so that guards cover it to its first and last byte.
   static constexpr std::size_t kOwnPagesFrom = 32 << 10;
+  static bool is_large(std::size_t size) { return size >= kOwnPagesFrom && size >= 2 * watch::page_size(); }
 
   // Aligning defeats glibc's reuse of freed blocks. So a size of which a few blocks and megabytes have been freed since
   // a read last went to one is taken for a temporary's, and left alone.

@@ -16,10 +16,8 @@ Dlsym real_dlsym() {
 
 // Before a second thread can exist, since making one allocates. The allocator comes first, for dlsym's own use.
 [[gnu::constructor]] void find_next_definitions() {
-#define CLSAN_NAME(function) #function,
-  static constexpr const char* kNames[] = {CLSAN_HOOKED(CLSAN_NAME)};
   for (std::size_t index = 0; index < next_definitions.size(); ++index) {
-    if (!next_definitions[index]) next_definitions[index] = real_dlsym()(RTLD_NEXT, kNames[index]);
+    if (!next_definitions[index]) next_definitions[index] = real_dlsym()(RTLD_NEXT, kHookedNames[index]);
   }
 }
 

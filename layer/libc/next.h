@@ -29,6 +29,8 @@ namespace clsan::layer {
 
 #define CLSAN_ENUMERATE(function) next_##function,
 enum class Hooked { CLSAN_HOOKED(CLSAN_ENUMERATE) count_ };
+#define CLSAN_NAME(function) #function,
+inline constexpr const char* kHookedNames[] = {CLSAN_HOOKED(CLSAN_NAME)};
 
 inline constinit std::array<void*, static_cast<std::size_t>(Hooked::count_)> next_definitions{};
 

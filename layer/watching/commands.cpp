@@ -90,7 +90,7 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
   for (const model::Access& access : command.accesses) {
     const model::Storage& storage = *access.object->storage;
     maps_.command_starting(command, access);
-    storages_.command_starting(command, access);
+    storages_.command_starting(command, access, out);
     if (!reaches_host_memory(command, storage)) continue;
     if (may_change_host_memory(command, access)) may_change(storage.host_range(), out);
     // A driver that keeps a copy may bring all of it back, whatever the command does.
@@ -222,7 +222,6 @@ void Watcher::ended(Command& command, bool ran, Findings& out) {
 
 void Watcher::completed(const std::vector<model::NodePtr>& nodes, Findings& out) {
   if (!resources_.options.watch_host || nodes.empty()) return;
-  resources_.renew_watchpoint_turns();
   for (const model::NodePtr& node : nodes) ended(model::as_command(node), true, out);
   // Only now has every transfer that the unmaps follow left its view.
   for (const model::NodePtr& node : nodes) {

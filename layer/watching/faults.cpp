@@ -4,8 +4,10 @@
 
 #include "layer/checker/checker.h"
 #include "layer/libc/host_events.h"
+#include "layer/libc/next.h"
 #include "report/abort_signal.h"
 #include "report/stacks.h"
+#include "watch/known_code.h"
 #include "watch/signals.h"
 
 namespace clsan::layer {
@@ -13,26 +15,39 @@ namespace {
 
 using watch::Fault;
 
-bool resolve(const Fault& fault) {
-  const bool trap = fault.source == Fault::Source::watchpoint;
-  // A guard may also cover the padding after a block, on the block's last page.
-  const Range page = watch::pages_around(Range::of(fault.address, 1));
-  if (this_thread.busy || !the_checker) return false;
-  if (!trap && !program_memory.may_overlap(page) && !view_memory.may_overlap(page)) return false;
-
+// `judge(origin, out)` runs under the lock.
+template <class Judge>
+[[gnu::noinline]] void judge_interrupted(std::uintptr_t pc, Judge judge) {
   report::RawStack stack;
-  const bool is_the_drivers = trap && this_thread.call;
-  if (!is_the_drivers) report::capture_interrupted_stack(stack, fault.pc, trap);
-  bool ours = false;
+  report::capture_interrupted_stack(stack, pc, false);
   bool halts = false;
   watch::run_aside([&] {
     model::Origin origin{nullptr, 0, 0, next_step()};
-    if (!is_the_drivers) without_exceptions([&] { origin.stack = report::intern(stack); });
-    halts = checker().judge([&](Findings& out) { ours = checker().watcher.fault(fault, origin, out); });
+    without_exceptions([&] { origin.stack = report::intern(stack); });
+    halts = checker().judge([&](Findings& out) { judge(origin, out); });
     if (halts) checker().write_summary();
   });
   if (halts) watch::abort_on_return();
+}
+
+bool resolve(const Fault& fault) {
+  // A guard may also cover the padding after a block, on the block's last page.
+  if (this_thread.busy || !the_checker || !may_be_watched(watch::pages_around(Range::of(fault.address, 1))))
+    return false;
+  bool ours = false;
+  judge_interrupted(fault.pc, [&](const model::Origin& origin, Findings& out) {
+    ours = checker().watcher.fault(fault, origin, out);
+  });
   return ours;
+}
+
+void look_at(const watch::Step& step) {
+  if (this_thread.busy || !may_be_watched(step.bytes)) return;
+  bool matters = false;
+  watch::run_aside([&] { checker().judge([&](Findings&) { matters = checker().watcher.step_matters(step); }); });
+  if (!matters) return;
+  judge_interrupted(step.pc,
+                    [&](const model::Origin& origin, Findings& out) { checker().watcher.stepped(step, origin, out); });
 }
 
 // The call that clsan has doubts about may be the very one that is crashing the driver.
@@ -77,7 +92,8 @@ void on_abort() {
 }  // namespace
 
 void prepare_for_faults() {
-  watch::Watchpoints::find_inexact_code();
+  watch::find_known_code(kHookedNames);
+  watch::set_step_handler(look_at);
   watch::set_fault_handlers({resolve, on_foreign_fault});
   report::watch_for_abort(on_abort);
 }

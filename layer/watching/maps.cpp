@@ -45,7 +45,7 @@ DeliveryPtr Maps::mapped(model::Command& command) {
   }
 
   const std::uintptr_t theirs = map->host.start();
-  const Footprint ours = map->host.moved_to(view->pages.begin + theirs % watch::kPageSize);
+  const Footprint ours = map->host.moved_to(view->pages.begin + theirs % watch::page_size());
   Entry& entry = entries_[map.get()];
   entry.map = map;
   entry.shadow = std::make_shared<Shadow>(resources_.table, ours, theirs,
@@ -76,7 +76,7 @@ void Maps::advance(const model::Map& map) {
   if (std::exchange(entry->state, state) == state) return;
 
   if (state == State::open) return watch_slack(*entry);
-  if (!is_copy(*entry->view)) resources_.watchpoints.unwatch(entry);
+  entry->steps = nullptr;
   if (state != State::ended) return;
   deliveries_.drop(map.view);
   views_.give_back(std::move(entry->view));
@@ -87,7 +87,6 @@ void Maps::watch_slack(Entry& entry) {
   const model::Map& map = *entry.map;
   const model::Storage& storage = *map.object->storage;
   const Range pages = entry.view->pages;
-  const Range bytes = map.host.bounds();
   if (map.host == pages) return;
 
   // Only in clsan's own memory is what lies around the map known to be the object's. NVIDIA's is other staging memory.
@@ -99,11 +98,10 @@ void Maps::watch_slack(Entry& entry) {
       (!entry.view->supplied.expired() && !storage.maps.find(all, another) && !storage.log.find(all, pending))) {
     const Pin pin = resources_.table.pin(pages, watch::needed_for(copy));
     if (resources_.table.forbids(pages, copy)) resources_.table.apply();
-    copy ? entry.slack.fill(pages, map.host) : entry.slack.remember(pages, map.host);
+    copy ? entry.slack.fill(pages, map) : entry.slack.remember_around(pages, map);
     entry.writes_when_opened = storage.writes;
-  } else if (map.writable && !map.image && resources_.may_set_watchpoints()) {
-    resources_.watchpoints.watch_stores(&entry, {bytes.end, pages.end}, bytes.end);
-    resources_.watchpoints.watch_stores(&entry, {pages.begin, bytes.begin}, bytes.begin - 1);
+  } else if (map.writable && !map.image) {
+    entry.steps = resources_.turns.need();
   }
 }
 

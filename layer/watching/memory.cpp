@@ -8,6 +8,7 @@ namespace clsan::layer {
 
 void Watcher::calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out) {
   let_through_.clear();
+  reported_.clear();
   end_frames(stack_pointer, call, out);
 }
 
@@ -99,7 +100,7 @@ void Watcher::exiting(Findings& out) {
     const Record* record = record_of(model::as_command(node));
     if (!record || node->gated() || node->uncertain()) continue;
     for (const std::optional<Transfer>& read : record->transfers) {
-      if (read && read->fills() && !read->watched && read->access.logged)
+      if (read && read->fills() && !read->was_watched() && read->access.logged)
         rules::report_never_awaited(model::as_command(node), out);
     }
   }
@@ -114,7 +115,7 @@ void Watcher::after_fork_in_child() {
   watch::forget_area_source();
   // The child may lack memory of the driver's.
   watch::self_check = false;
-  resources_.watchpoints.forget_after_fork();
+  watch::cancel_turn();
   stop("this process was forked from one that uses OpenCL");
   maps_.make_private_after_fork();
   settle();

@@ -1,12 +1,13 @@
 #include "layer/watching/polled_results.h"
 
+#include "layer/driver/call.h"
 #include "layer/libc/host_events.h"
 
 namespace clsan::layer {
 
 void PolledResults::note(const model::Nodes& nodes, const model::Origin& query) {
   constexpr std::size_t kMaxResults = 8;
-  if (!resources_.enabled() || !resources_.may_set_watchpoints()) return;
+  if (!resources_.enabled() || resources_.turns.problem() || this_thread.in_callback) return;
   auto& results = resources_.model.polled_results;
   for (const model::NodePtr& node : model::Order::pending_ancestry(nodes)) {
     const model::Command& command = model::as_command(node);
@@ -23,17 +24,16 @@ void PolledResults::note(const model::Nodes& nodes, const model::Origin& query) 
 
 void PolledResults::watch() {
   if (resources_.model.polled_results.empty()) return;
-  const Footprint& bytes = resources_.model.polled_results.back().bytes;
-  resources_.watchpoints.unwatch(this);
-  watched_.emplace(program_memory, bytes.bounds());
-  resources_.table.apply();
-  resources_.watch_words(this, bytes);
+  watched_.clear();
+  for (const auto& result : resources_.model.polled_results)
+    watched_.emplace_back(program_memory, result.bytes.bounds());
+  steps_ = resources_.turns.need();
 }
 
 void PolledResults::forget() {
-  if (!watched_) return;
-  resources_.watchpoints.unwatch(this);
-  watched_.reset();
+  if (!steps_) return;
+  steps_ = nullptr;
+  watched_.clear();
   resources_.model.polled_results.clear();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "layer/watching/resources.h"
 #include "watch/page_filter.h"
 
@@ -17,7 +19,8 @@ class PolledResults {
 
  private:
   Resources& resources_;
-  std::optional<watch::FilterEntry> watched_;
+  std::list<watch::FilterEntry> watched_;
+  Turns::Need steps_;
 };
 
 }  // namespace clsan::layer

@@ -1,6 +1,5 @@
 #include "layer/watching/resources.h"
 
-#include "layer/driver/call.h"
 #include "layer/libc/heap.h"
 #include "watch/areas.h"
 #include "watch/self_check.h"
@@ -28,9 +27,6 @@ const char* heap_problem() {
 
 Resources::Resources(model::Model& model, const report::Options& options) : model(model), options(options) {
   watch::self_check = options.self_check;
-  if (!options.watchpoints) watchpoints.switch_off("watchpoints=0; remove that option to enable them");
-  if (watch::being_debugged())
-    watchpoints.switch_off("a debugger is attached, and would stop at accesses that are correct");
   if (!options.watch_host) {
     stop("watch_host=0; remove that option to enable it");
     stop_heap_hooks();
@@ -43,7 +39,7 @@ void Resources::stop(const std::string& cause) {
 }
 
 Guardable Resources::guardable(const Footprint& bytes, Range block, std::uintptr_t stack_pointer) const {
-  if (bytes.row(0).size() < watch::kPageSize || (!block.empty() && bytes.bounds().end > block.end)) return {};
+  if (bytes.row(0).size() < watch::page_size() || (!block.empty() && bytes.bounds().end > block.end)) return {};
   // No handler can run on a guarded stack.
   if (block.contains(stack_pointer) || watch::own_stack().overlaps(bytes.bounds())) return {};
 
@@ -66,7 +62,7 @@ Guardable Resources::guardable(const Footprint& bytes, Range block, std::uintptr
       return {};
     // The parts of an area that was never touched would not rejoin after a guard, and then mremap fails on it.
     if (block.empty() && area->anonymous && area->writable && !area->shared)
-      watch::PageTable::populate(Range::of(rest.begin, watch::kPageSize));
+      watch::PageTable::populate(Range::of(rest.begin, watch::page_size()));
     found.is_private &= !area->shared;
     found.is_movable &= areas == 0 && area->anonymous;
     rest.begin = area->range.end;
@@ -96,39 +92,6 @@ bool Resources::has_address_space_for(std::size_t size) const {
   return !left || table.reserved_bytes() + size <= (*left + table.reserved_bytes()) / kShareOfAddressSpace;
 }
 
-bool Resources::may_set_watchpoints() const {
-  if (watchpoints.problem() || !this_thread.call || this_thread.in_callback) return false;
-  watch::hold_fault_signals();
-  return true;
-}
-
-bool Resources::grants_watchpoints(std::uint32_t site) {
-  if (watchpoints.problem()) return true;
-  int& turns = watchpoint_turns_[site];
-  if (turns == options.watchpoints_per_site) {
-    exceeded(Budget::watchpoint_turns);
-    return false;
-  }
-  ++turns;
-  return true;
-}
-
-bool Resources::watch_words(const void* owner, const Footprint& bytes) {
-  using Rank = watch::Watchpoints::Rank;
-  const Range first = bytes.row(0);
-  const Range middle = bytes.row(bytes.row_count() / 2);
-  const Range last = bytes.row(bytes.row_count() - 1);
-  const std::pair<Range, std::uintptr_t> words[] = {
-      {first, first.begin}, {last, last.end - 1}, {middle, middle.begin + middle.size() / 2}};
-  bool all = true;
-  for (const auto& [row, address] : words) {
-    if (table.forbids(Range::of(address, 1), false)) continue;
-    all &= may_set_watchpoints() &&
-           watchpoints.watch(owner, row, address, address == first.begin ? Rank::first : Rank::spare);
-  }
-  return all;
-}
-
 void Resources::summarise(report::Summary& summary) const {
   const auto add = [&](const char* name, const char* problem) {
     if (!enabled()) problem = stopped_.c_str();
@@ -136,14 +99,14 @@ void Resources::summarise(report::Summary& summary) const {
   };
   add("page guards", nullptr);
   add("guards on host pointers", heap_problem());
-  add("watchpoints", watchpoints.problem());
+  add("stepping", turns.problem());
   add("heap hooks", heap_hooks() == HeapHooks::absent ? heap_problem() : nullptr);
   add("checksums", nullptr);
   if (heap_hooks() == HeapHooks::partial) add("hooks on operator delete and munmap", heap_problem());
 
   for_each_exceeded([&](const BudgetUse& use) {
-    const bool wants_watchpoints = use.budget == Budget::read_unwatched && watchpoints.problem();
-    summary.unwatched.push_back({use.loss, use.times, wants_watchpoints ? watchpoints.problem() : use.remedy});
+    summary.unwatched.push_back(
+        {use.loss, use.times, use.budget == Budget::no_stepping ? turns.problem() : use.remedy});
   });
 }
 

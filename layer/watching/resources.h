@@ -1,17 +1,16 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
 #include "base/budgets.h"
 #include "layer/watching/frames.h"
+#include "layer/watching/turns.h"
 #include "model/model.h"
 #include "report/options.h"
 #include "report/reporter.h"
 #include "rules/rules.h"
 #include "watch/page_table.h"
-#include "watch/watchpoints.h"
 
 namespace clsan::layer {
 
@@ -44,27 +43,17 @@ class Resources {
   std::vector<Guard> guard(const std::vector<Range>& pages, Protection permitted);
   bool has_address_space_for(std::size_t size) const;
 
-  // False in a callback, whose thread may be the driver's.
-  bool may_set_watchpoints() const;
-  // False, and counted, if the call site has had `watchpoints_per_site` turns since a command was last completed.
-  // Moving a watchpoint costs several times what a small command does.
-  bool grants_watchpoints(std::uint32_t site);
-  void renew_watchpoint_turns() { watchpoint_turns_.clear(); }
-  // Watches the first, middle and last word of `bytes`, where no guard stops a load. False if one goes without.
-  bool watch_words(const void* owner, const Footprint& bytes);
-
   void summarise(report::Summary& summary) const;
 
   model::Model& model;
   const report::Options& options;
   watch::PageTable table;
-  watch::Watchpoints watchpoints;
+  Turns turns{options};
   Frames frames;
   std::size_t ended_views = 0;  // which have budgets of their own
 
  private:
   std::string stopped_;
-  std::map<std::uint32_t, int> watchpoint_turns_;
 };
 
 }  // namespace clsan::layer

@@ -3,26 +3,35 @@
 #include <optional>
 #include <vector>
 
-#include "base/footprint.h"
+#include "model/objects.h"
 
 namespace clsan::layer {
 
-// The bytes on a view's pages that are no part of its map. No guard can cover them, so a store shows only afterwards.
+// Bytes in and around a map that must not change, and that no guard covers. A store there shows only afterwards.
 class Slack {
  public:
-  // In a copy they are clsan's own, and get a known value. The pages must be open.
-  void fill(Range pages, const Footprint& mapped);
+  // In a view that is a copy, the rest of the pages is clsan's own, and gets a known value. The pages must be open.
+  void fill(Range pages, const model::Map& map);
   // Shared pages hold other bytes of the object there.
-  void remember(Range pages, const Footprint& mapped);
-  // The pages must be readable.
+  void remember_around(Range pages, const model::Map& map);
+  // Of a host pointer: the padding between rows, and the ends of a map for reading, outside its `guarded` pages.
+  void remember_within(const model::Map& map, Range guarded);
+  // The memory must not be closed.
   std::optional<std::uintptr_t> first_changed() const;
 
  private:
-  template <class Visit>
-  void for_each_part(Visit visit) const;
+  // One copy or fill of the whole extent is legal, and changes the first gap as well as the end.
+  enum class Role : std::uint8_t { forbidden, first_gap, gap, last_gap, last_row };
+  struct Part {
+    Range bytes;
+    Role role;
+  };
 
-  Range pages_;
-  Footprint mapped_;
+  void add(Range bytes, Role role);
+  void add_gaps(const model::Map& map, std::size_t most);
+  void remember();
+
+  std::vector<Part> parts_;
   std::vector<char> remembered_;
 };
 

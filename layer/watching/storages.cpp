@@ -9,6 +9,7 @@
 #include "watch/checksum.h"
 #include "watch/self_check.h"
 #include "watch/signals.h"
+#include "watch/stepper.h"
 #include "watch/threads.h"
 
 namespace clsan::layer {
@@ -18,8 +19,8 @@ using model::Storage;
 
 // With more, an object is not guarded.
 constexpr std::size_t kMaxFollowedMaps = 64;
-
-std::uintptr_t middle_of(Range bytes) { return bytes.begin + bytes.size() / 2; }
+// In a process, beyond the samples.
+constexpr std::size_t kMostStaleBytesSummed = 128 << 20;
 
 // Empty if there are too many.
 std::optional<std::vector<const model::Map*>> open_maps(const Storage& storage) {
@@ -58,6 +59,7 @@ void Storages::created(const model::StoragePtr& storage, bool may_guard, std::ui
   entry.storage = storage;
   entry.filtered.emplace(program_memory, bytes);
   entry.frame = resources_.frames.follow(bytes);
+  entry.is_on_stack = watch::own_stack().overlaps(bytes);
   if (resources_.model.views.find(bytes)) entry.in_view = resources_.table.pin(bytes, Protection::open);
   entry.watched = resources_.enabled() && !entry.in_view && storage->kind <= Storage::Kind::coarse_svm;
   // Memory that two objects share has two sets of permissions.
@@ -83,10 +85,16 @@ void Storages::released(const Storage& storage) {
   if (entry->commands == 0) entries_.erase(&storage);
 }
 
-void Storages::command_starting(const model::Command& command, const model::Access& access) {
+void Storages::command_starting(const model::Command& command, const model::Access& access, Findings& out) {
   Entry* entry = entry_of(*access.object->storage);
   if (!entry) return;
+  const std::optional<Slack> slack = std::exchange(entry->slack, std::nullopt);
   if (command.kind == model::Command::Kind::unmap) {
+    const auto changed =
+        slack && command.map && entry->checksum_epoch == epoch_ ? slack->first_changed() : std::nullopt;
+    if (changed && watch::is_private(entry->storage->host_range()))
+      rules::report_changed_slack(*command.map, *changed, command.origin, out);
+    entry->map_is_misused = false;
     if (command.map && !command.will_be_gated() && may_sum(*entry, command.map.get())) sum(*entry);
   } else if (likely(access.reads) && !command.maps_or_unmaps() && std::exchange(entry->host_had_its_turn, false) &&
              has_changed(*entry)) {
@@ -104,6 +112,7 @@ void Storages::command_ended(const model::Access& access, bool ran, Findings& ou
   Entry* entry = entry_of(storage);
   if (!entry) return;
   changed(storage);
+  entry->gaps_before = watch::gaps();
   if (!ran || access.command->uncertain()) entry->checksum.reset();
   if (--entry->commands > 0) return;
   if (storage.live_objects == 0 || storage.freed) return released(storage);
@@ -159,49 +168,38 @@ Storages::Permitted Storages::permitted(const Entry& entry) const {
   return found;
 }
 
-Storages::Words Storages::words_to_watch(const Entry& entry) const {
-  using Reason = Words::Reason;
+// Memory that was freed unseen would have its next owner blamed.
+bool Storages::is_followed(const Entry& entry) {
+  if (entry.frame) return entry.watched && entry.frame->thread == watch::thread_id();
+  return entry.watched && (entry.storage->is_svm() || (heap_hooks() == HeapHooks::complete && !entry.is_on_stack));
+}
+
+bool Storages::needs_steps(const Entry& entry) const {
   const Storage& storage = *entry.storage;
-  // A watchpoint on memory that was freed unseen would blame its next owner.
-  if (!entry.watched || !(entry.frame || storage.is_svm() || heap_hooks() == HeapHooks::complete)) return {};
+  if (!entry.watched || !(entry.frame || is_followed(entry))) return false;
   const auto maps = open_maps(storage);
   if (!maps) {
     exceeded(Budget::maps_of_one_object);
-    return {};
+    return false;
   }
-  const auto is_pending = [](const model::Map* map) { return permitted_by(*map) == Protection::none; };
-  if (const auto map = std::ranges::find_if(*maps, is_pending); map != maps->end())
-    return {Reason::pending_map, (*map)->host};
-  if (storage.is_svm())
-    return maps->empty() && entry.pages.empty() ? Words{Reason::unmapped, storage.host_range()} : Words{};
-  const Range stale = storage.host_copy->first_stale();
-  return stale.empty() ? Words{} : Words{Reason::stale, stale + storage.host};
+  if (std::ranges::any_of(*maps, [](const model::Map* map) { return permitted_by(*map) == Protection::none; }))
+    return true;
+  if (storage.is_svm()) return maps->empty() && (entry.pages.empty() || !entry.pages.contains(storage.host_range()));
+  return !storage.host_copy->first_stale().empty();
 }
 
-void Storages::watch_words(Entry& entry) {
-  using Rank = watch::Watchpoints::Rank;
-  watch::Watchpoints& watchpoints = resources_.watchpoints;
-  Words words = words_to_watch(entry);
-  const bool is_same = words.reason == entry.words.reason && words.bytes == entry.words.bytes;
-  const bool may_set = words.reason != Words::Reason::none && resources_.may_set_watchpoints();
-  words.thread = may_set ? watch::thread_id() : 0;
-  if (is_same && (!may_set || words.thread == entry.words.thread)) return;
-  watchpoints.unwatch(&entry);
-  entry.words = words;
-  if (words.reason == Words::Reason::none || !resources_.grants_watchpoints(entry.storage->created.stack)) return;
-
-  const Range bytes = words.bytes.bounds();
-  if (words.reason == Words::Reason::pending_map) {
-    resources_.table.apply();
-    if (!resources_.watch_words(&entry, words.bytes)) return exceeded(Budget::read_unwatched);
-    if (!resources_.table.forbids(bytes, false)) exceeded(Budget::read_in_part);
-  } else if (words.reason == Words::Reason::unmapped) {
-    if (may_set) watchpoints.watch(&entry, bytes, bytes.begin, Rank::first);
-  } else {
-    const bool has_first = may_set && watchpoints.watch(&entry, bytes, bytes.begin, Rank::first, true);
-    if (has_first) watchpoints.watch(&entry, bytes, middle_of(bytes), Rank::spare, true);
-    if (entry.permitted.closed.empty()) exceeded(has_first ? Budget::stale_in_part : Budget::stale_unwatched);
-  }
+void Storages::watch_slack(Entry& entry) {
+  const Storage& storage = *entry.storage;
+  if (!entry.watched) entry.slack.reset();
+  if (entry.slack || !entry.watched || entry.commands > 0 || entry.map_is_misused || !storage.host_copy) return;
+  const auto maps = open_maps(storage);
+  if (!maps || maps->size() != 1 || !maps->front()->ready() || maps->front()->unmapped) return;
+  if (resources_.table.pins().may_store(storage.host_range())) return;
+  watch::hold_fault_signals();
+  resources_.table.apply();
+  entry.slack.emplace().remember_within(*maps->front(), entry.guards.size() == 1 ? entry.guards[0].range() : Range{});
+  entry.checksum.reset();
+  entry.checksum_epoch = epoch_;
 }
 
 void Storages::refresh(Entry& entry) {
@@ -212,7 +210,9 @@ void Storages::refresh(Entry& entry) {
   }
   if (!entry.watched || entry.checksum_epoch != epoch_) entry.checksum.reset();
   if (!entry.checksum && entry.commands == 0 && may_sum(entry, nullptr)) sum(entry);
-  watch_words(entry);
+  watch_slack(entry);
+  if (const bool needed = needs_steps(entry); needed != (entry.steps != nullptr))
+    entry.steps = needed ? resources_.turns.need() : nullptr;
 }
 
 bool Storages::may_sum(const Entry& entry, const model::Map* ending) const {
@@ -228,17 +228,19 @@ std::optional<std::uint64_t> Storages::checksum_of(const Entry& entry) {
   const Pin pin = resources_.table.pin(bytes, Protection::read_only);
   if (resources_.table.forbids(bytes, false)) resources_.table.apply();
   std::optional<std::uint64_t> sum = watch::checksum(watch::sample_of(bytes));
-  // The sample may leave out the words that are watched.
-  for (const std::uintptr_t address : {entry.summed_stale.begin, middle_of(entry.summed_stale)}) {
-    const Range word =
-        Range::of(address - address % arch::kWatchpointWidth, arch::kWatchpointWidth) & entry.summed_stale;
-    if (sum && !word.empty()) *sum += watch::checksum(word).value_or(0);
-  }
+  if (sum && !entry.summed_stale.empty()) *sum += watch::checksum(entry.summed_stale).value_or(0);
   return sum;
 }
 
 void Storages::sum(Entry& entry) {
-  entry.summed_stale = entry.storage->host_copy->first_stale() + entry.storage->host;
+  // A sample can miss the store that makes a later load right.
+  const Storage& storage = *entry.storage;
+  Range stale;
+  if (watch::sample_of(storage.host_range()) != storage.host_range() && stale_bytes_summed_ < kMostStaleBytesSummed)
+    storage.host_copy->for_each_stale([&](Range piece) { stale = stale | piece; });
+  stale.end = std::min(stale.end, stale.begin + kMostStaleBytesSummed / 4);
+  stale_bytes_summed_ += stale.size();
+  entry.summed_stale = stale + storage.host;
   entry.checksum = checksum_of(entry);
   entry.checksum_epoch = epoch_;
   entry.host_had_its_turn = true;
@@ -256,7 +258,10 @@ void Storages::may_change(Range bytes) {
   if (bytes == kEverywhere) {
     ++epoch_;
   } else {
-    for_each_entry(bytes, [](Entry& entry) { entry.checksum.reset(); });
+    for_each_entry(bytes, [](Entry& entry) {
+      entry.checksum.reset();
+      entry.slack.reset();
+    });
   }
 }
 
@@ -273,10 +278,40 @@ void Storages::before_load(Range bytes) {
   });
 }
 
-void Storages::touched(Range bytes) {
+bool Storages::may_judge_step(const model::Touch& touch) {
+  bool may_judge = true;
+  for_each_entry(touch.bytes, [&](Entry& entry) {
+    const Storage& storage = *entry.storage;
+    const Range bytes = touch.bytes & storage.host_range();
+    may_judge &= is_followed(entry);
+    if (!may_judge || touch.kind != model::Touch::Kind::load || !storage.host_copy ||
+        !storage.host_copy->stale_in(bytes - storage.host) ||
+        storage.log.find_writer(bytes - storage.host, [](const model::Access&) { return true; }))
+      return;
+    // The host may overwrite results and then load them. Stepping sees this thread do so, and a checksum any other.
+    const bool is_summed =
+        !entry.checksum || entry.summed_stale.contains(bytes) || watch::sample_of(storage.host_range()).overlaps(bytes);
+    may_judge = is_summed && entry.gaps_before == watch::gaps();
+    if (!may_judge) exceeded(Budget::stale_loads);
+  });
+  return may_judge;
+}
+
+bool Storages::any_stale_in(Range bytes) {
+  bool found = false;
+  for_each_entry(bytes, [&](const Entry& entry) {
+    const Storage& storage = *entry.storage;
+    found |= storage.host_copy && storage.host_copy->stale_in((bytes & storage.host_range()) - storage.host);
+  });
+  return found;
+}
+
+void Storages::touched(Range bytes, bool wrong) {
   for_each_entry(bytes, [&](Entry& entry) {
-    // The next command sets its watchpoints again.
-    entry.words.thread = 0;
+    if (wrong && entry.slack) {
+      entry.slack.reset();
+      entry.map_is_misused = true;
+    }
     entry.checksum.reset();
     changed(*entry.storage);
   });

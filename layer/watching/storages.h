@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "layer/watching/resources.h"
+#include "layer/watching/slack.h"
 #include "watch/page_filter.h"
 
 namespace clsan::layer {
@@ -11,7 +12,7 @@ namespace clsan::layer {
 // The driver has the same address, so guards hold only while no command pins it.
 //
 // The host may store to a host pointer at nearly any time, if an in-place write follows. So no guard stands against
-// that: a checksum finds changes that were not published, and watchpoints find loads of results that were not fetched.
+// that: a checksum finds changes that were not published, and stepping finds loads of results that were not fetched.
 class Storages {
  public:
   explicit Storages(Resources& resources) : resources_(resources) {}
@@ -20,7 +21,7 @@ class Storages {
   void released(const model::Storage& storage);
 
   // Before the command takes its pins, and once it is complete or refused.
-  void command_starting(const model::Command& command, const model::Access& access);
+  void command_starting(const model::Command& command, const model::Access& access, Findings& out);
   void access_added(const model::Access& access);
   void command_ended(const model::Access& access, bool ran, Findings& out);
 
@@ -32,7 +33,10 @@ class Storages {
   void may_change(Range bytes);
   // Tells the model of stores that nothing saw, before a load is judged.
   void before_load(Range bytes);
-  void touched(Range bytes);
+  void touched(Range bytes, bool wrong);
+  // Whether the model can be trusted with a touch that stepping has seen.
+  bool may_judge_step(const model::Touch& touch);
+  bool any_stale_in(Range bytes);
   // For good.
   void unwatch(Range bytes);
 
@@ -45,13 +49,6 @@ class Storages {
     std::vector<Range> read_only;
     bool operator==(const Permitted&) const = default;
   };
-  struct Words {
-    enum class Reason : std::uint8_t { none, pending_map, stale, unmapped };
-    Reason reason = Reason::none;
-    Footprint bytes;
-    int thread = 0;
-    bool operator==(const Words&) const = default;
-  };
   struct Entry {
     model::StoragePtr storage;
     std::optional<watch::FilterEntry> filtered;
@@ -60,13 +57,17 @@ class Storages {
     Range pages;  // that may be guarded
     Permitted permitted;
     std::vector<Guard> guards;
-    Words words;
+    Turns::Need steps;
+    std::uint64_t gaps_before = 0;  // in the stepping, when its latest command ended
+    std::optional<Slack> slack;     // of its only map, while no command uses it
+    bool map_is_misused = false;
     std::optional<std::uint64_t> checksum;
     Range summed_stale;
     std::uint64_t checksum_epoch = 0;
     bool host_had_its_turn = false;  // since the checksum was last compared
     std::size_t commands = 0;
     bool watched = true;
+    bool is_on_stack = false;
     bool listed = false;
   };
 
@@ -74,8 +75,9 @@ class Storages {
   template <class Visit>
   void for_each_entry(Range bytes, Visit visit);
   Permitted permitted(const Entry& entry) const;
-  Words words_to_watch(const Entry& entry) const;
-  void watch_words(Entry& entry);
+  static bool is_followed(const Entry& entry);
+  bool needs_steps(const Entry& entry) const;
+  void watch_slack(Entry& entry);
   void refresh(Entry& entry);
   bool may_sum(const Entry& entry, const model::Map* ending) const;
   std::optional<std::uint64_t> checksum_of(const Entry& entry);
@@ -85,6 +87,7 @@ class Storages {
   Resources& resources_;
   std::unordered_map<const model::Storage*, Entry> entries_;
   std::vector<const model::Storage*> changed_;
+  std::size_t stale_bytes_summed_ = 0;
   std::uint64_t epoch_ = 0;  // ends all checksums at once
 };
 

@@ -7,8 +7,8 @@ namespace {
 
 using model::Touch;
 
-// A watchpoint that only ever meets a neighbour's string costs time and finds nothing.
-constexpr unsigned kMaxIgnoredTraps = 32;
+Range first_byte(Range bytes) { return Range::of(bytes.begin, 1); }
+Range last_byte(Range bytes) { return Range::of(bytes.end - 1, 1); }
 
 }  // namespace
 
@@ -31,6 +31,10 @@ bool Watcher::may_judge(const Touch& touch) const {
 bool Watcher::needs_origin(const Touch& touch) {
   if (!may_judge(touch)) return false;
   if (touch.kind == Touch::Kind::store && model_.host_storages.find(touch.bytes)) return true;
+  return is_wrong(touch);
+}
+
+bool Watcher::is_wrong(const Touch& touch) {
   if (touch.kind == Touch::Kind::load) storages_.before_load(touch.bytes);
   Findings found;
   rules::check_touch(touch, model_, found);
@@ -45,7 +49,7 @@ void Watcher::touched(const Touch& touch, Findings& out) {
   const bool wrong = out.size() > earlier;
   const bool store = touch.kind == Touch::Kind::store;
   if (store && !wrong) model_.host_stored(touch);
-  if (store || wrong) storages_.touched(touch.bytes);
+  if (store || wrong) storages_.touched(touch.bytes, wrong);
   if (!wrong) return;
   polled_.forget();
   maps_.misused(touch.bytes);
@@ -53,25 +57,43 @@ void Watcher::touched(const Touch& touch, Findings& out) {
   deliveries_.expose_as_final(touch.bytes);
 }
 
-void Watcher::watchpoint_hit(const watch::Fault& fault, const model::Origin& origin, Findings& out) {
-  if (!this_thread.call) end_frames(fault.sp, origin, out);
-  // Asked for a driver's access too, which must not count towards the next one.
-  const auto found = resources_.watchpoints.hit(fault.address);
-  if (!found || this_thread.call) return;
-  if (found->store != true && !watch::Watchpoints::loads_exactly(fault.pc)) {
-    if (++ignored_traps_ % kMaxIgnoredTraps == 0) resources_.watchpoints.unwatch(found->owner);
-    return;
+bool Watcher::step_matters(const watch::Step& step) {
+  const Touch touch{step.bytes, step.store ? Touch::Kind::store : Touch::Kind::load};
+  const auto was_reported = [&](Range bytes) { return bytes.overlaps(step.bytes); };
+  // What a guard will stop is judged then.
+  if (!enabled() || table_.forbids(step.bytes, step.store) || std::ranges::any_of(reported_, was_reported) ||
+      !may_judge(touch) || !storages_.may_judge_step(touch)) {
+    return false;
   }
-  resources_.watchpoints.unwatch(found->owner);
-  const Touch::Kind kind = !found->store ? Touch::Kind::either : *found->store ? Touch::Kind::store : Touch::Kind::load;
-  touched({found->bytes, kind, origin, this_thread.callback}, out);
+  if (step.store) return storages_.any_stale_in(step.bytes) || is_wrong(touch);
+  // A compiler may load a neighbour along with the bytes that it needs.
+  if (step.is_exact) return is_wrong(touch);
+  return is_wrong({first_byte(step.bytes), touch.kind}) && is_wrong({last_byte(step.bytes), touch.kind});
+}
+
+// One finding is enough for a transfer, object or map.
+Range Watcher::whole_around(Range bytes) const {
+  Range whole = bytes;
+  const auto is_touched = [&](const model::Access& access) { return access.bytes.overlaps(bytes); };
+  if (const model::Access* transfer = model_.host_accesses.find(bytes, is_touched))
+    whole = whole | transfer->bytes.bounds();
+  if (const model::StoragePtr storage = model_.host_storages.find(bytes)) whole = whole | storage->host_range();
+  if (const model::MapPtr map = model_.views.find(bytes)) whole = whole | map->view;
+  return whole;
+}
+
+void Watcher::stepped(const watch::Step& step, const model::Origin& origin, Findings& out) {
+  end_frames(step.sp, origin, out);
+  const Range whole = whole_around(step.bytes);
+  const std::size_t earlier = out.size();
+  touched({step.bytes, step.store ? Touch::Kind::store : Touch::Kind::load, origin}, out);
+  if (out.size() == earlier) return;
+  reported_.push_back(whole);
+  let_through_.push_back(table_.pin(whole, Protection::open));
+  deliveries_.expose_as_final(whole);
 }
 
 bool Watcher::fault(const watch::Fault& fault, const model::Origin& origin, Findings& out) {
-  if (fault.source == watch::Fault::Source::watchpoint) {
-    watchpoint_hit(fault, origin, out);
-    return true;
-  }
   const Range byte = Range::of(fault.address, 1);
   if (!table_.forbids(byte, fault.store)) return false;
   const model::MapPtr map = model_.views.find(byte);
@@ -85,6 +107,7 @@ bool Watcher::fault(const watch::Fault& fault, const model::Origin& origin, Find
     touched({byte, fault.store ? Touch::Kind::store : Touch::Kind::load, origin, this_thread.callback}, out);
   }
   let_through_.push_back(table_.pin(opened, Protection::open));
+  reported_.push_back(opened | whole_around(byte));
   deliveries_.expose_as_final(opened);
   return true;
 }

@@ -5,6 +5,7 @@
 #include "watch/areas.h"
 #include "watch/checksum.h"
 #include "watch/signals.h"
+#include "watch/stepper.h"
 
 namespace clsan::layer {
 namespace {
@@ -26,11 +27,13 @@ std::optional<std::uint64_t> checksum_of(const Transfer& write) {
 
 Transfer::Transfer(const model::HostAccess& access) : access(access), filtered(program_memory, access.bytes.bounds()) {}
 
+bool Transfer::was_watched() const { return watched || (steps && gaps_before == watch::gaps()); }
+
 DeliveryPtr Transfers::give_shadow(Transfer& read, std::uintptr_t stack_pointer) {
   const Footprint& bytes = read.access.bytes;
   const Range bounds = bytes.bounds();
   watch::PageTable& table = resources_.table;
-  if (bytes.row(0).size() < watch::kPageSize || read.access.command->uncertain() || table.pins().may_touch(bounds) ||
+  if (bytes.row(0).size() < watch::page_size() || read.access.command->uncertain() || table.pins().may_touch(bounds) ||
       deliveries_.any_in(bounds) || resources_.model.host_storages.find(bounds)) {
     return nullptr;
   }
@@ -85,22 +88,11 @@ void Transfers::watch_read(Transfer& read, bool may_guard, std::uintptr_t stack_
   const bool wholly_guarded =
       read.watched && bytes.contiguous() && is_guarded(bounds.begin) && is_guarded(bounds.end - 1);
 
-  // An earlier read of the same bytes hands its watchpoints on: they are judged by address.
-  bool inherited = false;
-  std::size_t limit = model::AccessLog::kSearchLimit;
-  const auto same = [&](const Transfer* other) { return other->access.bytes == bytes; };
-  if (Transfer* earlier = reads_.find_among(bounds, same, limit)) {
-    inherited = resources_.watchpoints.hand_over(earlier, &read);
-    unwatch(*earlier);
+  if (!wholly_guarded) {
+    read.steps = resources_.turns.need();
+    read.gaps_before = watch::gaps();
   }
-  if (!read.guards.empty()) read.position = reads_.insert(bounds, &read);
-  if (wholly_guarded || (!inherited && !resources_.grants_watchpoints(read.access.command->origin.stack))) return;
-
-  if (!read.position) read.position = reads_.insert(bounds, &read);
-  const bool has_watchpoints = resources_.watch_words(&read, bytes);
-  const bool single_word = bytes.size() <= arch::kWatchpointWidth && bounds.begin % bytes.size() == 0;
-  read.watched |= has_watchpoints && single_word;
-  if (!has_watchpoints || !single_word) exceeded(has_watchpoints ? Budget::read_in_part : Budget::read_unwatched);
+  if (read.steps || !read.guards.empty()) read.position = reads_.insert(bounds, &read);
 }
 
 void Transfers::watch_write(Transfer& write, bool may_guard, std::uintptr_t stack_pointer) {
@@ -145,24 +137,11 @@ void Transfers::check_source(Transfer& write, bool held_back, Findings& out) {
 
 void Transfers::unwatch(Transfer& transfer) {
   transfer.guards.clear();
+  transfer.steps = nullptr;
   transfer.checksum.reset();
   const auto position = std::exchange(transfer.position, std::nullopt);
   if (!position) return;
   (transfer.fills() ? reads_ : writes_).erase(*position);
-  if (transfer.fills()) resources_.watchpoints.unwatch(&transfer);
-}
-
-// A thread that sleeps with watchpoints set pays for them again at each switch.
-void Transfers::waiting_for(const model::Nodes& awaited) {
-  const auto release_if_awaited = [&](const Transfer* read) {
-    const auto follows_it = [&](const model::NodePtr& node) {
-      return model::Order::happens_before(*read->access.command, *node);
-    };
-    if (std::ranges::any_of(awaited, follows_it)) resources_.watchpoints.unwatch(read);
-    return false;
-  };
-  std::size_t limit = arch::kWatchpoints;
-  if (awaited.size() <= limit) reads_.find_among(kEverywhere, release_if_awaited, limit);
 }
 
 void Transfers::may_change(Range bytes, Findings& out) {

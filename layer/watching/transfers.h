@@ -12,22 +12,26 @@ namespace clsan::layer {
 struct Transfer {
   explicit Transfer(const model::HostAccess& access);
   bool fills() const { return likely(access.writes); }
+  // Whether an early use of a read would have been seen.
+  bool was_watched() const;
 
   const model::HostAccess& access;
   watch::FilterEntry filtered;
   std::uintptr_t offset = 0;  // to the address that the driver was given
   std::vector<Guard> guards;
+  Turns::Need steps;
+  std::uint64_t gaps_before = 0;  // in the stepping, when it began to need some
   Frames::Handle frame;
   std::optional<RangeIndex<Transfer*>::Position> position;  // while anything watches it
   boost::container::small_vector<Footprint, 1> summed;
   std::optional<std::uint64_t> checksum;  // of `summed`
-  bool watched = false;                   // so well that an early use would have been seen
+  bool watched = false;                   // by guards, or has no more need to be
 };
 
 // Chooses how each transfer is watched.
 //
 // Pages are closed where the driver fills another address, and read-only in the source of a write. What no page can
-// cover gets watchpoints, for a read, or a checksum, for a write.
+// cover is watched by stepping, for a read, or by a checksum, for a write.
 class Transfers {
  public:
   Transfers(Resources& resources, Deliveries& deliveries) : resources_(resources), deliveries_(deliveries) {}
@@ -35,7 +39,6 @@ class Transfers {
   // Gives a read a shadow, if nothing else has a use for its destination. Null if it gets none.
   DeliveryPtr give_shadow(Transfer& read, std::uintptr_t stack_pointer);
   void accepted(Transfer& transfer, bool may_guard, std::uintptr_t stack_pointer);
-  void waiting_for(const model::Nodes& awaited);
   // Reports a source that has changed since it was last summed.
   void check_source(Transfer& write, bool held_back, Findings& out);
   void unwatch(Transfer& transfer);

@@ -26,7 +26,7 @@ std::size_t quarantine(std::size_t size) { return size > (256 << 10) ? 1 : 8; }
 Range driver_pages(const Views::Wish& wish) { return watch::pages_around(wish.map->extent()); }
 
 std::size_t margin(std::size_t overrun) {
-  return watch::page_ceiling(std::min(overrun, kLargestMargin)) + watch::kPageSize;
+  return watch::page_ceiling(std::min(overrun, kLargestMargin)) + watch::page_size();
 }
 std::size_t margin_before(const model::Map& map) { return margin(map.bytes.start()); }
 // An index that is meant for the whole object can reach its length past the end of the map.

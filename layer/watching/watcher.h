@@ -7,6 +7,7 @@
 #include "layer/watching/storages.h"
 #include "layer/watching/transfers.h"
 #include "watch/signals.h"
+#include "watch/stepper.h"
 
 namespace clsan::layer {
 
@@ -18,7 +19,7 @@ struct Forwarding {
   bool wants_event = false;
 };
 
-// Keeps the guards, watchpoints and checksums on host memory in step with the model, and has touches judged.
+// Keeps the guards, stepping and checksums on host memory in step with the model, and has touches judged.
 // They only say when to look: the verdict on a touch comes from the model alone.
 //
 // Whatever the driver is given is pinned first, and stays so until the driver is known to be done with it. Everything
@@ -44,7 +45,6 @@ class Watcher {
   // Its call has returned, which frees its host memory, though the command has not run.
   void host_side_ended(model::Command& command);
   void gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out);
-  void waiting_for(const model::Nodes& awaited) { transfers_.waiting_for(awaited); }
   // The driver must be done with them.
   void completed(const std::vector<model::NodePtr>& nodes, Findings& out);
   void failed(const model::Command& command);
@@ -59,6 +59,7 @@ class Watcher {
 
   Deliveries& deliveries() { return deliveries_; }
   Maps& maps() { return maps_; }
+  Turns& turns() { return resources_.turns; }
   PolledResults& polled() { return polled_; }
 
   // memory.cpp. The driver or the kernel may use the bytes for as long as the loan lives.
@@ -72,7 +73,6 @@ class Watcher {
   void leave_alone(Range bytes);
   void stop(const std::string& cause);
   void exiting(Findings& out);
-  void thread_ended() { resources_.watchpoints.thread_ended(); }
   bool shares_memory_with_children() const { return maps_.has_aliases(); }
   void after_fork_in_child();
   void summarise(report::Summary& summary) const { resources_.summarise(summary); }
@@ -82,6 +82,9 @@ class Watcher {
   // Whether judging the touch would keep its origin. Taking a stack is the dearest part.
   bool needs_origin(const model::Touch& touch);
   void touched(const model::Touch& touch, Findings& out);
+  // Whether an access that stepping has seen is worth a stack and stepped().
+  bool step_matters(const watch::Step& step);
+  void stepped(const watch::Step& step, const model::Origin& origin, Findings& out);
   // False if the fault is not clsan's.
   bool fault(const watch::Fault& fault, const model::Origin& origin, Findings& out);
 
@@ -111,7 +114,8 @@ class Watcher {
   void verify_now_and_then();
 
   bool may_judge(const model::Touch& touch) const;
-  void watchpoint_hit(const watch::Fault& fault, const model::Origin& origin, Findings& out);
+  bool is_wrong(const model::Touch& touch);
+  Range whole_around(Range bytes) const;
 
   Resources resources_;
   model::Model& model_ = resources_.model;
@@ -124,6 +128,7 @@ class Watcher {
   PolledResults polled_{resources_};
 
   std::vector<Pin> let_through_;  // for accesses that have been judged, until the next call
+  std::vector<Range> reported_;   // the same for stepping
   std::vector<PrivateEventPtr> spent_events_;
   std::vector<std::shared_ptr<watch::Shadow>> kept_shadows_;  // of reads that were given up on
   Pin everywhere_;                                            // outlasts the commands that needed it
@@ -133,7 +138,6 @@ class Watcher {
   std::size_t svm_commands_ = 0;
   std::size_t settles_until_verified_ = 0;
   bool has_kept_pins_ = false;
-  unsigned ignored_traps_ = 0;
 };
 
 // It must end under the lock.

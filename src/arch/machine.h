@@ -11,15 +11,8 @@
 
 namespace clsan::arch {
 
-constexpr std::size_t kPageSize = 4096;
 // Of the addresses that the kernel gives out unasked.
 constexpr unsigned kAddressBits = 47;
-
-// What one page table maps. The kernel moves such a piece in one step if both addresses are aligned to it.
-constexpr std::size_t kPageTableSpan = 2 << 20;
-
-constexpr std::size_t kWatchpoints = 4;
-constexpr std::size_t kWatchpointWidth = 8;
 
 inline std::uintptr_t program_counter(const ucontext_t& context) { return context.uc_mcontext.gregs[REG_RIP]; }
 inline std::uintptr_t stack_pointer(const ucontext_t& context) { return context.uc_mcontext.gregs[REG_RSP]; }

@@ -7,14 +7,14 @@ namespace clsan {
 
 // Every limit that can cost a check. Running into one removes checks, never safety, and shows in the summary.
 enum class Budget {
-  read_in_part,
-  read_unwatched,
-  watchpoint_turns,
+  no_stepping,
+  turns,
+  steps,
+  unsteppable,
   write_source,
   views,
   old_views,
-  stale_in_part,
-  stale_unwatched,
+  stale_loads,
   host_ptr_sample,
   svm_guards,
   maps_of_one_object,

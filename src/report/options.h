@@ -28,7 +28,8 @@ struct Options {
   bool sampling = true;
   bool watch_host = true;
   bool watchpoints = true;
-  int watchpoints_per_site = 16;
+  int watchpoints_per_site = 48;
+  int max_steps = 2048;
   int host_ptr_aliases = 4;
   int max_guards = 8192;
   bool guard_host_ptr = false;

@@ -1,12 +1,13 @@
 add_library(clsan_watch STATIC
   areas.cpp
   checksum.cpp
+  known_code.cpp
   page_table.cpp
   pins.cpp
   self_check.cpp
   shadow.cpp
   shared_memory.cpp
   signals.cpp
-  threads.cpp
-  watchpoints.cpp)
-target_link_libraries(clsan_watch PUBLIC clsan_base ${CMAKE_DL_LIBS})
+  stepper.cpp
+  threads.cpp)
+target_link_libraries(clsan_watch PUBLIC clsan_arch clsan_base ${CMAKE_DL_LIBS})

@@ -108,15 +108,22 @@ bool is_private(Range bytes) {
 
 bool is_mapped(std::uintptr_t address) {
   unsigned char resident = 0;
-  return syscall(SYS_mincore, page_floor(address), kPageSize, &resident) == 0;
+  return syscall(SYS_mincore, page_floor(address), page_size(), &resident) == 0;
+}
+
+bool is_traced() {
+  int tracer = 0;
+  for_each_line("/proc/thread-self/status",
+                [&](const char* line) { return std::sscanf(line, "TracerPid: %d", &tracer) != 1; });
+  return tracer != 0;
 }
 
 std::optional<std::size_t> address_space_left() {
   rlimit limit{};
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  std::size_t pages = limit.rlim_cur / kPageSize;
+  std::size_t pages = limit.rlim_cur / page_size();
   for_each_line("/proc/self/statm", [&](const char* line) { return std::sscanf(line, "%zu", &pages) != 1; });
-  return Range{pages * kPageSize, limit.rlim_cur}.size();
+  return Range{pages * page_size(), limit.rlim_cur}.size();
 }
 
 }  // namespace clsan::watch

@@ -1,4 +1,4 @@
-// What the kernel says of this process's memory. Nothing here uses the program's allocator.
+// What the kernel says of this process and its memory. Nothing here uses the program's allocator.
 #pragma once
 
 #include <optional>
@@ -26,6 +26,9 @@ void forget_area_source();
 // Whether no second address, of this process or another, can change the bytes.
 bool is_private(Range bytes);
 bool is_mapped(std::uintptr_t address);
+
+// By a debugger, or the like of strace.
+bool is_traced();
 
 // What RLIMIT_AS still allows, if it is set.
 std::optional<std::size_t> address_space_left();

@@ -17,11 +17,12 @@ std::optional<std::uint64_t> checksum(const Footprint& bytes) {
 
 Footprint sample_of(const Footprint& bytes) {
   constexpr std::size_t kPieces = 64;
-  constexpr std::size_t kLargestWhole = kPieces * kPageSize;
+  constexpr std::size_t kPieceSize = 4096;
+  constexpr std::size_t kLargestWhole = kPieces * kPieceSize;
   if (bytes.size() <= kLargestWhole) return bytes;
   const Range row = bytes.row(0);
   if (row.size() <= kLargestWhole) return row;
-  return Footprint::strided(row.begin, {kPageSize, kPieces, 1}, row.size() / kPieces, 0);
+  return Footprint::strided(row.begin, {kPieceSize, kPieces, 1}, row.size() / kPieces, 0);
 }
 
 }  // namespace clsan::watch

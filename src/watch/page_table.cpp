@@ -182,7 +182,7 @@ bool PageTable::restricts_all_of(Range pages) const {
 
 Reservation PageTable::reserve(std::size_t size, std::uintptr_t like) {
   size = page_ceiling(size);
-  const std::size_t slack = size >= arch::kPageTableSpan ? arch::kPageTableSpan : 0;
+  const std::size_t slack = size >= page_table_span() ? page_table_span() : 0;
   void* const made = mmap(nullptr, size + slack, PROT_NONE, kAnonymous, -1, 0);
   if (made == MAP_FAILED) {
     exceeded(Budget::kernel_refused);
@@ -203,7 +203,7 @@ void PageTable::keep_apart(Range pages) { syscall(SYS_madvise, pages.begin, page
 // A read fault on shared memory brings in the neighbours too, and writable.
 void PageTable::populate(Range pages) {
   syscall(SYS_madvise, pages.begin, pages.size(),
-          pages.size() == kPageSize || is_private(pages) ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
+          pages.size() == page_size() || is_private(pages) ? MADV_POPULATE_WRITE : MADV_POPULATE_READ);
 }
 
 void PageTable::unpopulate(Range shared_pages) {

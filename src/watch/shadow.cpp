@@ -22,7 +22,7 @@ std::unique_ptr<Shadow> Shadow::make(PageTable& table, const Footprint& bytes, R
   const Range span = pages_around(bytes.bounds());
   if (!takes_address_space(bytes)) {
     // Drivers choose their way of copying by the alignment, so it is kept.
-    shadow->small_room_.reset(new char[span.size() + kPageSize]);
+    shadow->small_room_.reset(new char[span.size() + page_size()]);
     shadow->offset_ = page_ceiling(address_of(shadow->small_room_.get())) - span.begin;
     return shadow->to_driver() ? std::move(shadow) : nullptr;
   }

@@ -1,5 +1,6 @@
 #include "watch/signals.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -8,9 +9,9 @@
 #include <atomic>
 #include <cerrno>
 #include <csetjmp>
-#include <cstring>
 
 #include "arch/machine.h"
+#include "watch/stepper.h"
 #include "watch/threads.h"
 
 // glibc's own name for sigaction, which no hook replaces.
@@ -36,6 +37,8 @@ FaultHandlers handlers;
 std::atomic<bool> hooked;
 std::atomic<bool> installed;
 std::atomic<std::uint32_t> lifts;
+std::atomic<void*> spare_stack;
+std::atomic<std::size_t> kernel_frame_size;
 
 thread_local std::uint32_t lifts_at_last_fault;
 thread_local std::uint8_t retries;
@@ -46,17 +49,6 @@ std::size_t index_of(int signal) { return signal == SIGSEGV ? 0 : 1; }
 
 void change_mask(int how, const sigset_t* set, sigset_t* old) { syscall(SYS_rt_sigprocmask, how, set, old, _NSIG / 8); }
 
-// The kernel's layout for TRAP_PERF, which glibc's siginfo_t does not name.
-struct PerfTrap {
-  static constexpr int kCode = 6;
-  static constexpr std::uint32_t kDeliveredLate = 1;
-
-  void* address;
-  unsigned long data;
-  std::uint32_t type;
-  std::uint32_t flags;
-};
-
 bool guard_may_just_have_gone() {
   constexpr int kMaxRetries = 4;
   const std::uint32_t now = lifts.load();
@@ -66,18 +58,10 @@ bool guard_may_just_have_gone() {
   return true;
 }
 
-bool resolve(int signal, const siginfo_t& info, const ucontext_t& context) {
-  Fault fault{Fault::Source::guard, reinterpret_cast<std::uintptr_t>(info.si_addr), arch::program_counter(context),
-              arch::stack_pointer(context), arch::fault_is_store(context)};
-  if (signal == SIGTRAP) {
-    PerfTrap trap{};
-    std::memcpy(&trap, &info.si_addr, sizeof trap);
-    if (info.si_code != PerfTrap::kCode || trap.data != kWatchpointTag) return false;
-    fault.source = Fault::Source::watchpoint;
-    if ((trap.flags & PerfTrap::kDeliveredLate) == 0) handlers.resolve(fault);
-    return true;
-  }
+bool resolve(int signal, const siginfo_t& info, ucontext_t& context) {
+  if (signal == SIGTRAP) return take_step(info, context);
   if (info.si_code != SEGV_ACCERR) return false;
+  const Fault fault{address_of(info.si_addr), arch::program_counter(context), arch::fault_is_store(context)};
   const bool resolved = handlers.resolve(fault);
   if (!resolved && guard_may_just_have_gone()) return true;
   retries = 0;
@@ -129,6 +113,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
 
 void set_fault_handlers(FaultHandlers chosen) {
   handlers = chosen;
+  kernel_frame_size = getauxval(AT_MINSIGSTKSZ);
   // If this reaches program_sigaction(), the program's calls do too.
   struct sigaction ignored {};
   sigaction(SIGSEGV, nullptr, &ignored);
@@ -202,7 +187,8 @@ void run_aside(void (*work)(void*), void* argument) {
   constexpr std::size_t kStackSize = 8 << 20;
   const SignalsBlocked blocked;
   const CancellationDisabled disabled;
-  void* const stack = mmap(nullptr, kStackSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  void* stack = spare_stack.exchange(nullptr);
+  if (!stack) stack = mmap(nullptr, kStackSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
   if (stack == MAP_FAILED) return work(argument);
   // A fault in `work` would start again at the top of the program's signal stack, over this handler's frames.
   stack_t own{};
@@ -215,7 +201,7 @@ void run_aside(void (*work)(void*), void* argument) {
   };
   arch::call_on_stack(
       &job, [](void* erased) { (*static_cast<decltype(job)*>(erased))(); }, static_cast<char*>(stack) + kStackSize);
-  syscall(SYS_munmap, stack, kStackSize);
+  if (void* const other = spare_stack.exchange(stack)) syscall(SYS_munmap, other, kStackSize);
 }
 
 SignalsBlocked::SignalsBlocked() {
@@ -236,10 +222,20 @@ void abort_on_return() {
   raise(SIGABRT);
 }
 
-bool signal_is_blocked(int signal) {
+bool can_take_traps() {
   sigset_t mask{};
   change_mask(SIG_BLOCK, nullptr, &mask);
-  return sigismember(&mask, signal) == 1;
+  for (const int signal : kSignals) {
+    struct sigaction found {};
+    if (sigismember(&mask, signal) == 1 || __sigaction(signal, nullptr, &found) != 0 || found.sa_sigaction != on_signal)
+      return false;
+  }
+  constexpr std::size_t kLeastKernelFrame = 4096;
+  constexpr std::size_t kHandlerFrames = 3072;
+  stack_t stack{};
+  if (syscall(SYS_sigaltstack, nullptr, &stack) != 0 || (stack.ss_flags & SS_ONSTACK) != 0) return false;
+  return (stack.ss_flags & SS_DISABLE) != 0 ||
+         stack.ss_size >= std::max(kernel_frame_size.load(), kLeastKernelFrame) + kHandlerFrames;
 }
 
 }  // namespace clsan::watch

@@ -6,13 +6,9 @@
 namespace clsan::watch {
 
 struct Fault {
-  enum class Source : std::uint8_t { guard, watchpoint };
-
-  Source source;
   std::uintptr_t address;
   std::uintptr_t pc;
-  std::uintptr_t sp;
-  bool store;  // known for a guard only
+  bool store;
 };
 
 struct FaultHandlers {
@@ -66,9 +62,7 @@ class SignalsBlocked {
 // instruction.
 void abort_on_return();
 
-bool signal_is_blocked(int signal);
-
-// The value that marks clsan's own watchpoints in a SIGTRAP.
-constexpr std::uint64_t kWatchpointTag = 0x636c73616e;
+// Whether a trap or fault of the calling thread would now reach clsan's handler, with room for it to run.
+bool can_take_traps();
 
 }  // namespace clsan::watch

@@ -4,8 +4,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include <cstdio>
-
 #include "watch/signals.h"
 
 namespace clsan::watch {
@@ -48,17 +46,6 @@ bool start_thread(void* (*body)(void*)) {
   const SignalsBlocked inherited;
   pthread_t thread;
   return pthread_create(&thread, nullptr, body, nullptr) == 0 && pthread_detach(thread) == 0;
-}
-
-bool being_debugged() {
-  std::FILE* status = std::fopen("/proc/self/status", "re");
-  if (!status) return false;
-  int tracer = 0;
-  char line[256];
-  while (std::fgets(line, sizeof line, status) && std::sscanf(line, "TracerPid: %d", &tracer) != 1) {
-  }
-  std::fclose(status);
-  return tracer != 0;
 }
 
 }  // namespace clsan::watch

@@ -18,8 +18,6 @@ Range own_stack();
 // Whether the area may be some thread's or fibre's stack. No handler can run on a guarded stack.
 bool may_be_stack(const Area& area);
 
-bool being_debugged();
-
 // A detached one, which takes none of the program's signals. It must end when it has nothing to do, or it would keep
 // alive a process whose own threads have all ended.
 bool start_thread(void* (*body)(void*));

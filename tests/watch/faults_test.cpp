@@ -18,7 +18,7 @@ std::atomic<int> stores;
 bool open_if_guarded(const Fault& fault) {
   if (page_floor(fault.address) != guarded) return false;
   stores += fault.store;
-  return mprotect(pointer(guarded), kPageSize, PROT_READ | PROT_WRITE) == 0;
+  return mprotect(pointer(guarded), page_size(), PROT_READ | PROT_WRITE) == 0;
 }
 
 class Faults : public testing::Test {
@@ -27,9 +27,9 @@ class Faults : public testing::Test {
     set_fault_handlers({open_if_guarded, [] {}});
     hold_fault_signals();
   }
-  ~Faults() override { munmap(pointer(page_.begin), kPageSize); }
+  ~Faults() override { munmap(pointer(page_.begin), page_size()); }
 
-  Range page_ = Range::of(mmap(nullptr, kPageSize, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), kPageSize);
+  Range page_ = Range::of(mmap(nullptr, page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), page_size());
   volatile char* byte_ = pointer(page_.begin);
 };
 
@@ -53,7 +53,7 @@ TEST_F(Faults, OthersReachTheProgramsHandler) {
 
 TEST_F(Faults, UnreadableMemoryHasNoChecksum) {
   EXPECT_FALSE(checksum(page_));
-  mprotect(pointer(page_.begin), kPageSize, PROT_READ | PROT_WRITE);
+  mprotect(pointer(page_.begin), page_size(), PROT_READ | PROT_WRITE);
   const auto before = checksum(page_);
   byte_[100] = 1;
   EXPECT_NE(checksum(page_), before);

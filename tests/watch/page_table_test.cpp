@@ -22,11 +22,11 @@ class Table : public testing::Test {
  protected:
   Table() { table_.apply(); }
   Range pages(std::size_t first, std::size_t count) const {
-    return Range::of(room_.range().begin + first * kPageSize, count * kPageSize);
+    return Range::of(room_.range().begin + first * page_size(), count * page_size());
   }
 
   PageTable table_;
-  Reservation room_ = table_.reserve(kPages * kPageSize, 0);
+  Reservation room_ = table_.reserve(kPages * page_size(), 0);
 };
 
 TEST_F(Table, APinOnOneByteOpensItsPageAndNoOther) {

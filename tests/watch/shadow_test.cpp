@@ -80,7 +80,7 @@ TEST_F(Shadows, TheDriverKeepsItsSideUntilItIsDone) {
 }
 
 TEST_F(Shadows, TheGapsBetweenRowsStayTheProgramsOwn) {
-  const Footprint rows = Footprint::strided(all_.begin, {2 * kPageSize, 8, 1}, 4 * kPageSize, 0);
+  const Footprint rows = Footprint::strided(all_.begin, {2 * page_size(), 8, 1}, 4 * page_size(), 0);
   const auto shadow = shadow_of(rows);
   fill(rows.bounds() + shadow->offset(), 2);
   const Range gap{rows.row(0).end, rows.row(1).begin};

@@ -63,7 +63,7 @@ TEST(PageFilter, NeverMissesAndEmptiesAgain) {
     for (const std::uintptr_t inside : {range.begin, range.begin + random() % range.size(), range.end - 1}) {
       ASSERT_TRUE(filter->may_overlap(Range::of(inside, 1)));
     }
-    ASSERT_FALSE(filter->may_overlap(Range::of(range.end + 2 * kPageSize, 1)));
+    ASSERT_FALSE(filter->may_overlap(Range::of(range.end + 2 * page_size(), 1)));
   }
   EXPECT_TRUE(filter->empty());
 }

@@ -1,0 +1,77 @@
+#include "layer/watching/turns.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/budgets.h"
+#include "base/range.h"
+#include "report/hash.h"
+#include "watch/signals.h"
+#include "watch/stepper.h"
+
+namespace clsan::layer {
+namespace {
+
+// Enough to return through a few wrappers and use a result.
+constexpr std::uint32_t kShortestTurn = 128;
+// What a process may spend before its sites are sampled as one: this many of the longest turns, and a step for every
+// few calls. A site's first turn is the likeliest to find something, and may go further.
+constexpr std::uint64_t kTurnsOfProcess = 8;
+constexpr std::uint64_t kTurnsOfProcessForNewSites = 32;
+constexpr std::uint64_t kCallsPerStep = 8;
+constexpr std::uint64_t kWholeProcess = 0;
+
+thread_local std::uint32_t latest_stack;
+thread_local std::uint64_t latest_site;
+
+}  // namespace
+
+Turns::Turns(const report::Options& options) : options_(options) {
+  if (!options.watchpoints) problem_ = "watchpoints=0; remove that option to enable it";
+  if (options.watchpoints_per_site == 0) problem_ = "watchpoints_per_site=0; remove that option to enable it";
+  if (options.max_steps == 0) problem_ = "max_steps=0; remove that option to enable it";
+}
+
+Turns::Need Turns::need() {
+  has_new_need_ = true;
+  ++needs_;
+  return Need(this);
+}
+
+void Turns::look_for_problem() {
+  if (problem_) return;
+  watch::hold_fault_signals();
+  problem_ = watch::stepping_problem();
+}
+
+bool Turns::is_sampled(std::uint64_t site, bool is_new) {
+  const std::uint64_t allowed =
+      (is_new ? kTurnsOfProcessForNewSites : kTurnsOfProcess) * options_.max_steps + ++requests_ / kCallsPerStep;
+  return sampling_.watches(watch::steps_taken() < allowed ? site : kWholeProcess, options_.watchpoints_per_site);
+}
+
+std::uint32_t Turns::grant(const char* call, std::uint32_t stack) {
+  if (watch::turn_ran_out()) {
+    ++ran_out_[latest_site];
+    ++ran_out_anywhere_;
+  }
+  // A call that takes no stack is known by the one before it. Of many polls, the one that brings a result stands out.
+  if (stack != 0) latest_stack = stack;
+  latest_site = report::mix(address_of(call), std::uint64_t{latest_stack} << 1 | std::exchange(has_new_need_, false));
+  const auto [site, is_new] = ran_out_.try_emplace(latest_site);
+
+  const bool is_wanted = !problem_ && is_sampled(latest_site, is_new);
+  // A debugger can attach at any time.
+  if (is_wanted) look_for_problem();
+  if (problem_ || !is_wanted) {
+    exceeded(problem_ ? Budget::no_stepping : Budget::turns);
+    watch::skip_turn();
+    return 0;
+  }
+  // Where the program goes on for long, more steps are unlikely to reach its next call either.
+  const unsigned halvings = std::max(site->second, options_.sampling ? ran_out_anywhere_ / 2 : 0);
+  const std::uint32_t most = options_.max_steps;
+  return std::max(most >> std::min(halvings, 31U), std::min(most, kShortestTurn));
+}
+
+}  // namespace clsan::layer

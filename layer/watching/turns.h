@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <unordered_map>
+
+#include "layer/watching/sampling.h"
+#include "report/options.h"
+
+namespace clsan::layer {
+
+// Decides after which OpenCL calls the thread is stepped, and how far.
+class Turns {
+ public:
+  struct EndNeed {
+    void operator()(Turns* turns) const { --turns->needs_; }
+  };
+  // While one lives, some bytes are watched that no guard covers.
+  using Need = std::unique_ptr<Turns, EndNeed>;
+
+  explicit Turns(const report::Options& options);
+
+  Need need();
+  // Needs no lock.
+  bool are_needed() const { return needs_.load(std::memory_order_relaxed) > 0; }
+
+  // The steps that the calling thread gets after this call. If none, that is counted.
+  std::uint32_t grant(const char* call, std::uint32_t stack);
+
+  // Why there are none, or null.
+  const char* problem() const { return problem_; }
+  void look_for_problem();
+
+ private:
+  bool is_sampled(std::uint64_t site, bool is_new);
+
+  const report::Options& options_;
+  Sampling sampling_{options_.sampling};
+  std::unordered_map<std::uint64_t, unsigned> ran_out_;  // how often, for each site
+  unsigned ran_out_anywhere_ = 0;
+  std::uint64_t requests_ = 0;
+  std::atomic<std::size_t> needs_ = 0;
+  bool has_new_need_ = false;
+  const char* problem_ = nullptr;
+};
+
+}  // namespace clsan::layer

@@ -1,0 +1,44 @@
+// Running a thread one instruction at a time, with a SIGTRAP before each. All but start_stepping() is for the handler.
+#pragma once
+
+#include <ucontext.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/range.h"
+
+namespace clsan::arch {
+
+struct MemoryAccess {
+  Range bytes;
+  bool store = false;
+};
+
+struct Instruction {
+  // Only those that are certain, to the byte. Unused ones are empty.
+  std::array<MemoryAccess, 2> accesses{};
+  // The function that it calls, if the instruction itself names one.
+  std::uintptr_t callee = 0;
+  // False if it would show the stepping to the program, hand it on, or leave no way to take the next trap.
+  bool may_step = true;
+};
+
+// The first trap comes within a few instructions.
+void start_stepping();
+bool is_step(const siginfo_t& info, const ucontext_t& context);
+
+// The one that is about to run. Reading it can fault.
+Instruction next_instruction(const ucontext_t& context);
+// At a function's first instruction: one of its first three integer arguments.
+std::uintptr_t argument(const ucontext_t& context, std::size_t index);
+
+// Each trap ends with one of these three.
+void step(ucontext_t& context);
+void stop_stepping(ucontext_t& context);
+// At a function's first instruction: it runs at full speed, and the stepping goes on in its caller if `may_resume`
+// then says so. The function gets another return address, so it must not return twice or care who calls it, and may
+// have 128 bytes of arguments on the stack. Can fault, and has then changed nothing.
+void run_to_return(ucontext_t& context, bool (*may_resume)());
+
+}  // namespace clsan::arch

@@ -1,0 +1,162 @@
+#include "watch/stepper.h"
+
+#include <sys/auxv.h>
+
+#include <atomic>
+#include <utility>
+
+#include "arch/machine.h"
+#include "arch/stepping.h"
+#include "base/budgets.h"
+#include "watch/areas.h"
+#include "watch/known_code.h"
+#include "watch/signals.h"
+
+namespace clsan::watch {
+namespace {
+
+struct Turn {
+  enum class State : std::uint8_t {
+    over,
+    leaving,  // the OpenCL call
+    stepping,
+    running,  // a function at full speed
+  };
+
+  State state;
+  bool ran_out;
+  std::uint32_t steps_left;
+  std::uintptr_t last_pc;
+  std::uintptr_t callee;  // that system code is calling
+  // Contexts of this thread that will trap. A signal handler can interrupt one and start another.
+  std::uint32_t trapping;
+};
+using State = Turn::State;
+
+thread_local constinit Turn turn{};
+constinit void (*look_at)(const Step&) = nullptr;
+constinit std::atomic<std::uint64_t> step_count;
+constinit std::atomic<std::uint64_t> gap_count;
+
+void note_gap(Budget budget) {
+  exceeded(budget);
+  skip_turn();
+}
+
+// The function may have blocked the signal, or replaced its handler.
+bool may_resume() {
+  if (turn.state != State::running) return false;
+  const bool resumes = can_take_traps();
+  turn.state = resumes ? State::stepping : State::over;
+  turn.trapping += resumes;
+  if (!resumes) note_gap(Budget::unsteppable);
+  return resumes;
+}
+
+void end_turn(ucontext_t& context) {
+  arch::stop_stepping(context);
+  --turn.trapping;
+  turn.state = State::over;
+}
+
+void cut_turn(ucontext_t& context, Budget why) {
+  note_gap(why);
+  end_turn(context);
+}
+
+void look(const ucontext_t& context, Range bytes, bool store, bool is_exact) {
+  if (!bytes.empty()) look_at({bytes, store, is_exact, arch::program_counter(context), arch::stack_pointer(context)});
+}
+
+void look_at_arguments(const ucontext_t& context, Function function) {
+  const std::size_t size = function == Function::reads_string ? 1 : arch::argument(context, 2);
+  const bool stores = function == Function::copies || function == Function::fills;
+  if (function == Function::copies || function == Function::compares)
+    look(context, Range::of(arch::argument(context, 1), size), false, true);
+  look(context, Range::of(arch::argument(context, 0), size), stores, true);
+}
+
+void run_function(ucontext_t& context, Function function) {
+  if (function == Function::exits) return end_turn(context);
+  if (function == Function::unsteppable) return cut_turn(context, Budget::unsteppable);
+  if (function != Function::opaque) look_at_arguments(context, function);
+  if (!survive_faults([&] { arch::run_to_return(context, may_resume); })) return cut_turn(context, Budget::unsteppable);
+  --turn.trapping;
+  turn.state = State::running;
+}
+
+void step_instruction(ucontext_t& context) {
+  const std::uintptr_t pc = arch::program_counter(context);
+  arch::Instruction instruction;
+  if (!survive_faults([&] { instruction = arch::next_instruction(context); }) || !instruction.may_step)
+    return cut_turn(context, Budget::unsteppable);
+
+  // An instruction that repeats traps after each round, and has been judged as a whole.
+  const bool is_new = std::exchange(turn.last_pc, pc) != pc;
+  if (is_system_code(pc)) {
+    turn.callee = instruction.callee;
+  } else if (is_new) {
+    for (const arch::MemoryAccess& access : instruction.accesses) look(context, access.bytes, access.store, false);
+  }
+  arch::step(context);
+}
+
+}  // namespace
+
+void set_step_handler(void (*look)(const Step&)) { look_at = look; }
+
+const char* stepping_problem() {
+  if (is_own_code(getauxval(AT_ENTRY))) return "clsan is linked into the program";
+  if (is_traced()) return "a debugger or tracer is attached, and would stop at each step";
+  if (step_count > 0 || !can_take_traps()) return nullptr;
+  // A turn that is over ends at its first trap.
+  turn.state = State::over;
+  ++turn.trapping;
+  arch::start_stepping();
+  if (step_count > 0) return nullptr;
+  --turn.trapping;
+  return "the program runs in an emulator that cannot step, such as Valgrind";
+}
+
+void start_turn(std::uint32_t steps) {
+  if (!can_take_traps()) return note_gap(Budget::unsteppable);
+  // An exception or a jump has left the last one.
+  if (turn.state != State::over) note_gap(Budget::unsteppable);
+  turn = {.state = State::leaving, .steps_left = steps, .trapping = turn.trapping + 1};
+  arch::start_stepping();
+}
+
+void skip_turn() { gap_count.fetch_add(1, std::memory_order_relaxed); }
+
+bool turn_ran_out() { return std::exchange(turn.ran_out, false); }
+
+std::uint64_t steps_taken() { return step_count.load(std::memory_order_relaxed); }
+
+std::uint64_t gaps() { return gap_count.load(std::memory_order_relaxed); }
+
+bool take_step(const siginfo_t& info, ucontext_t& context) {
+  if (turn.trapping == 0 || !arch::is_step(info, context)) return false;
+  step_count.fetch_add(1, std::memory_order_relaxed);
+  const std::uintptr_t pc = arch::program_counter(context);
+  if (turn.state == State::leaving && !is_own_code(pc)) turn.state = State::stepping;
+
+  const bool is_callee = std::exchange(turn.callee, 0) == pc;
+  const Function function = function_at(pc);
+  if (turn.state == State::leaving) {
+    arch::step(context);
+  } else if (turn.state != State::stepping || (function == Function::unknown && is_own_code(pc))) {
+    end_turn(context);
+  } else if (turn.steps_left-- == 0) {
+    turn.ran_out = true;
+    cut_turn(context, Budget::steps);
+  } else if (function != Function::unknown || is_callee) {
+    run_function(context, function == Function::unknown ? Function::opaque : function);
+  } else {
+    step_instruction(context);
+  }
+  return true;
+}
+
+void cancel_turn() { turn.state = State::over; }
+
+}  // namespace clsan::watch
