@@ -20,7 +20,9 @@ add_unit_tests(model_tests
   SOURCES model/build_options_test.cpp model/definedness_test.cpp model/kernel_source_test.cpp model/model_test.cpp
           model/access_log_test.cpp model/host_copy_test.cpp model/order_test.cpp
   LIBRARIES clsan_model)
-add_unit_tests(watch_tests SOURCES watch/faults_test.cpp watch/page_table_test.cpp watch/shadow_test.cpp watch/tables_test.cpp
+add_unit_tests(watch_tests
+  SOURCES watch/decoder_test.cpp watch/faults_test.cpp watch/page_table_test.cpp watch/shadow_test.cpp
+          watch/tables_test.cpp
   LIBRARIES clsan_watch)
 add_subdirectory(report)
 add_subdirectory(fake_driver)

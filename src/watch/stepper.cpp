@@ -34,7 +34,7 @@ struct Turn {
 using State = Turn::State;
 
 thread_local constinit Turn turn{};
-constinit void (*look_at)(const Step&) = nullptr;
+std::atomic<void (*)(const Step&)> look_at;
 constinit std::atomic<std::uint64_t> step_count;
 constinit std::atomic<std::uint64_t> gap_count;
 
@@ -65,7 +65,8 @@ void cut_turn(ucontext_t& context, Budget why) {
 }
 
 void look(const ucontext_t& context, Range bytes, bool store, bool is_exact) {
-  if (!bytes.empty()) look_at({bytes, store, is_exact, arch::program_counter(context), arch::stack_pointer(context)});
+  if (!bytes.empty())
+    look_at.load()({bytes, store, is_exact, arch::program_counter(context), arch::stack_pointer(context)});
 }
 
 void look_at_arguments(const ucontext_t& context, Function function) {

@@ -73,13 +73,8 @@ def test_doctor_catches_its_bug_and_says_what_is_off() -> None:
 def test_doctor_tries_each_way_of_watching() -> None:
     denied = compile_program(PROGRAMS / "without_perf_events.cpp", "without_perf_events")
     lines = [line for line in execute(denied, CLSAN, "doctor").stdout.splitlines() if "--kernels" not in line]
-    refused = [line.removeprefix("    no   ") for line in lines if line.startswith("    no ")]
-    assert [line.partition(":")[0] for line in refused] == [
-        "watchpoints catch a load from a small pending read",
-        "a stale load from a host pointer is caught",
-    ]
-    assert all("perf_event" in line for line in refused)
-    assert sum(line.startswith("    yes ") for line in lines) == 6
+    assert not any(line.startswith("    no ") for line in lines)
+    assert sum(line.startswith("    yes ") for line in lines) == 8
 
 
 @needs_helper

@@ -12,7 +12,7 @@ RULES = sorted(about.parent.name for about in paths.RULES.glob("*/about.md"))
 SECTIONS = ["Severity", "What is wrong", "Why it may seem to work", "Fix", "Specification"]
 # A driver is within its rights to wait for the flush for ever, and rusticl does.
 MAY_HANG = {"missing-flush"}
-NEED_WATCHPOINTS = {"host-ptr-race", "host-ptr-stale-read", "polled-not-waited"}
+NEED_STEPPING = {"host-ptr-race", "host-ptr-stale-read", "polled-not-waited"}
 
 
 def about(rule: str) -> str:
@@ -41,8 +41,8 @@ def test_wrong_example(run: Runner, rule: str) -> None:
             running.kill()
         outcome = running.outcome()
 
-    if rule in NEED_WATCHPOINTS and not outcome.mechanism("watchpoints")["in_use"]:
-        pytest.skip("no watchpoints")
+    if rule in NEED_STEPPING and not outcome.mechanism("stepping")["in_use"]:
+        pytest.skip("no stepping")
     relevant = [finding for finding in outcome.findings if finding["rule"] == rule or finding["severity"] != "note"]
     assert [finding["rule"] for finding in relevant] == [rule]
     (finding,) = relevant

@@ -100,7 +100,7 @@ def test_layer_alone_does_without_libc_hooks(run: Runner, name: str) -> None:
 def test_watch_host_off_keeps_the_call_rules(run: Runner) -> None:
     unseen = run(*SCENARIOS["one_error"].command, options="watch_host=0")
     check_findings(unseen, [])
-    assert not unseen.mechanism("watchpoints")["in_use"]
+    assert not unseen.mechanism("stepping")["in_use"]
     scenario = SCENARIOS["one_error_in_a_call"]
     check_findings(run(*scenario.command, options="watch_host=0"), scenario.expectations)
 
@@ -109,31 +109,44 @@ def test_watch_host_off_keeps_the_call_rules(run: Runner) -> None:
     "name",
     ["one_of_each_kind_of_watching", "last_int_of_pending_read_in_its_own_block", "small_pending_source_changed"],
 )
-def test_most_is_seen_without_watchpoints(run: Runner, name: str) -> None:
+def test_most_is_seen_without_stepping(run: Runner, name: str) -> None:
     check_findings(run(*SCENARIOS[name].command, options="watchpoints=0"), SCENARIOS[name].expectations)
 
 
-@pytest.mark.parametrize(
-    "name, options", [("pending_scalar_loaded", "watchpoints=0"), ("kernel_without_perf_events", "")]
-)
-def test_missing_watchpoints_are_admitted(run: Runner, name: str, options: str) -> None:
-    outcome = run(*SCENARIOS[name].command, options=options)
-    assert not outcome.mechanism("watchpoints")["in_use"]
-    assert outcome.mechanism("watchpoints")["detail"]
+@pytest.mark.parametrize("option", ["watchpoints=0", "watchpoints_per_site=0", "max_steps=0"])
+def test_missing_stepping_is_admitted(run: Runner, option: str) -> None:
+    outcome = run(*SCENARIOS["pending_scalar_loaded"].command, options=option)
+    assert not outcome.mechanism("stepping")["in_use"]
+    assert option in outcome.mechanism("stepping")["detail"]
     assert any(entry["count"] > 0 and entry["remedy"] for entry in outcome.summary["unwatched"])
 
 
-def test_limit_on_watchpoints_is_admitted_and_can_be_raised(run: Runner) -> None:
-    scenario = SCENARIOS["last_of_many_scalars_loaded"]
+@pytest.mark.parametrize(
+    "name, remedy, option",
+    [
+        ("last_of_many_scalars_loaded", "sampling=0", "sampling=0"),
+        ("last_of_many_scalars_loaded", "sampling=0", "watchpoints_per_site=50"),
+        ("small_read_loaded_after_long_work", "max_steps", "max_steps=50000"),
+    ],
+)
+def test_limit_on_stepping_is_admitted_and_can_be_raised(run: Runner, name: str, remedy: str, option: str) -> None:
+    scenario = SCENARIOS[name]
     limited = run(*scenario.command)
-    if not limited.mechanism("watchpoints")["in_use"]:
-        pytest.skip("no watchpoints")
-    (entry,) = limited.summary["unwatched"]
-    assert (entry["count"], entry["remedy"]) == (24, "raise watchpoints_per_site")
-    check_findings(run(*scenario.command, options="watchpoints_per_site=40"), scenario.expectations)
+    if not limited.mechanism("stepping")["in_use"]:
+        pytest.skip("no stepping")
+    check_findings(limited, [])
+    assert any(remedy in entry["remedy"] for entry in limited.summary["unwatched"])
+    check_findings(run(*scenario.command, options=option), scenario.expectations)
 
 
-def test_read_that_is_never_awaited_is_a_warning_without_watchpoints(run: Runner) -> None:
+@pytest.mark.parametrize("name", [name for name in SCENARIOS if name.startswith("stepped_thread_")])
+def test_stepping_needs_no_hooks(run: Runner, name: str) -> None:
+    outcome = run(*SCENARIOS[name].command, way=Way.LAYER)
+    check_findings(outcome, [])
+    assert outcome.status == 0
+
+
+def test_read_that_is_never_awaited_is_a_warning_without_stepping(run: Runner) -> None:
     scenario = SCENARIOS["scalar_read_is_never_awaited"]
     check_findings(run(*scenario.command, options="watchpoints=0"), scenario.expectations)
 

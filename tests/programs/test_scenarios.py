@@ -77,8 +77,8 @@ def test_scenario(
     kernels = "kernels" in scenario.tags
     witness = {"CRASH_STACK": stack_file} if may_crash else {}
     outcome = run(*command, options=options, kernels=kernels, variables=variables | witness)
-    if "watchpoints" in scenario.tags and not outcome.mechanism("watchpoints")["in_use"]:
-        pytest.skip("no watchpoints")
+    if "stepping" in scenario.tags and not outcome.mechanism("stepping")["in_use"]:
+        pytest.skip("no stepping")
     if "same_output" in scenario.tags:
         bare = run(*command, way=Way.BARE, variables=variables)
         if bare.status != 0:

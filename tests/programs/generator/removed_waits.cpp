@@ -1,5 +1,5 @@
 // Programs that lack one wait. A few random steps go between the two sides, and the model says whether they have put
-// them in order anyway. The bugs are of the kinds that clsan promises to see without watchpoints.
+// them in order anyway. The bugs are of the kinds that clsan promises to see without stepping.
 #include <unistd.h>
 
 #include <algorithm>

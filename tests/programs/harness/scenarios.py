@@ -32,7 +32,7 @@ _TAGS = {
     "no_summary",
     "pocl_only",
     "same_output",
-    "watchpoints",
+    "stepping",
 }
 
 

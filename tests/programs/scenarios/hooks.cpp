@@ -114,7 +114,7 @@ SCENARIO(objects_are_released_when_no_memory_is_left, pocl_only) {
   CHECK(setrlimit(RLIMIT_AS, &none) == 0);
 }
 
-SCENARIO(watchpoints_of_many_threads_leave_files_to_open) {
+SCENARIO(small_reads_of_many_threads_leave_files_to_open) {
   const rlimit few{128, 128};
   CHECK(setrlimit(RLIMIT_NOFILE, &few) == 0);
   cl_mem buffer = cl.buffer(1);

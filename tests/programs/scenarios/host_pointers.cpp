@@ -193,7 +193,7 @@ SCENARIO(copy_overtakes_in_place_write) {
   cl.finish(other);
 }
 
-SCENARIO(pending_in_place_read_loaded, watchpoints) {
+SCENARIO(pending_in_place_read_loaded, stepping) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.start_read(buffer, host);
@@ -229,14 +229,14 @@ SCENARIO(read_lands_in_storage_that_is_never_used_again) {
   CHECK_CL(clReleaseMemObject(buffer));
 }
 
-SCENARIO(filled_storage_loaded_after_finish, unpinned, watchpoints) {
+SCENARIO(filled_storage_loaded_after_finish, unpinned, stepping) {
   int* host = host_ints(cl, 1);
   cl.start_fill(cl.buffer_over(host), 2);
   cl.finish();
   use(host[kMiddle]);  // error: host-ptr-stale-read
 }
 
-SCENARIO(kernel_results_loaded_after_finish, watchpoints) {
+SCENARIO(kernel_results_loaded_after_finish, stepping) {
   int* host = heap_ints(1);
   cl.launch(cl.kernel(Kernel::increment, cl.buffer_over(host)));
   cl.finish();
@@ -252,7 +252,7 @@ SCENARIO(storage_loaded_outside_the_refreshed_part, guard_host_ptr) {
   use(host[kMiddle + 5000]);  // error: host-ptr-stale-read
 }
 
-SCENARIO(storage_loaded_after_a_read_to_other_memory, watchpoints) {
+SCENARIO(storage_loaded_after_a_read_to_other_memory, stepping) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.write(buffer, heap_ints(2));
@@ -292,7 +292,7 @@ SCENARIO(storage_changed_under_a_pending_copy) {
   cl.finish();
 }
 
-SCENARIO(storage_loaded_under_a_pending_kernel, watchpoints) {
+SCENARIO(storage_loaded_under_a_pending_kernel, stepping) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.launch(cl.kernel(Kernel::increment, buffer));
@@ -300,7 +300,7 @@ SCENARIO(storage_loaded_under_a_pending_kernel, watchpoints) {
   CHECK(cl.holds(buffer, 2));
 }
 
-SCENARIO(pending_map_of_host_memory_loaded, watchpoints) {
+SCENARIO(pending_map_of_host_memory_loaded, stepping) {
   int* host = heap_ints(1);
   int* mapped = cl.start_map(cl.buffer_over(host), CL_MAP_READ);
   use(mapped[kMiddle]);  // error: map-not-ready

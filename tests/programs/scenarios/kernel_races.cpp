@@ -99,7 +99,7 @@ SCENARIO(download_waits_for_a_checked_kernel, kernels) {
   CHECK(type == CL_COMMAND_NDRANGE_KERNEL);
 }
 
-SCENARIO(guessed_kernel_only_loads_a_host_pointer, watchpoints) {
+SCENARIO(guessed_kernel_only_loads_a_host_pointer, stepping) {
   const int* host = launch_over_host_memory(cl, Probe::load_int, kAll);
   cl.finish();
   use(host[0]);  // warning: host-ptr-stale-read
@@ -118,13 +118,13 @@ SCENARIO(host_loads_beside_a_checked_kernels_results, kernels) {
   CHECK(all_equal(host, 1, kMiddle));
 }
 
-SCENARIO(host_loads_a_checked_kernels_results, kernels, watchpoints) {
+SCENARIO(host_loads_a_checked_kernels_results, kernels, stepping) {
   const int* host = launch_over_host_memory(cl, Probe::store_int, kSecondHalf);
   cl.finish();
   use(host[kMiddle]);  // error: host-ptr-stale-read
 }
 
-SCENARIO(host_loads_under_a_checked_kernel, kernels, watchpoints) {
+SCENARIO(host_loads_under_a_checked_kernel, kernels, stepping) {
   const int* host = launch_over_host_memory(cl, Probe::store_int, kAll);
   use(host[kMiddle]);  // error: host-ptr-race
 }

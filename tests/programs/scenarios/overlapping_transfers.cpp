@@ -222,7 +222,7 @@ SCENARIO(unordered_read_lands_on_a_source) {
   cl.finish(unordered);
 }
 
-SCENARIO(download_over_its_own_upload_loaded_early, watchpoints) {
+SCENARIO(download_over_its_own_upload_loaded_early, stepping) {
   cl_mem buffer = cl.buffer(0);
   int* data = heap_ints(4);
   cl.start_write(buffer, data, {.bytes = 100'000});

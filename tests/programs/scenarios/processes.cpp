@@ -111,7 +111,7 @@ SCENARIO(child_does_not_inherit_the_parents_verdict) {
   CHECK(status_of(start_child([] {})) == 0);
 }
 
-SCENARIO(exec_with_guards_and_watchpoints_armed, no_summary) {
+SCENARIO(exec_with_guards_and_stepping, no_summary) {
   int total = 0;
   cl.start_read(cl.buffer(1), heap_ints(0));
   cl.start_read(cl.buffer(1), &total, {.bytes = sizeof total});

@@ -108,7 +108,7 @@ SCENARIO(handler_on_its_own_stack_catches_an_overflow) {
   work_correctly(cl);
 }
 
-SCENARIO(own_sigtrap_handler_gets_only_its_own_signals, watchpoints) {
+SCENARIO(own_sigtrap_handler_gets_only_its_own_signals, stepping) {
   std::signal(SIGTRAP, count_signal);
   int total = 0;
   cl.start_read(cl.buffer(1), &total, {.bytes = sizeof total});

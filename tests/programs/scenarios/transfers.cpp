@@ -69,7 +69,7 @@ SCENARIO(pending_read_of_many_megabytes_loaded) {
   CHECK(all_equal(results, 1, 64 * kCount));
 }
 
-SCENARIO(pending_scalar_loaded, anywhere, watchpoints) {
+SCENARIO(pending_scalar_loaded, anywhere, stepping) {
   int* total = host_ints(cl, 0, 64) + 5;
   cl.start_read(cl.buffer(1), total, {.bytes = sizeof(int)});
   cl.dawdle();
@@ -78,7 +78,7 @@ SCENARIO(pending_scalar_loaded, anywhere, watchpoints) {
   CHECK(*total == 1);
 }
 
-SCENARIO(scalar_loaded_after_many_reads_from_another_line, watchpoints) {
+SCENARIO(scalar_loaded_after_many_reads_from_another_line, stepping) {
   cl_mem buffer = cl.buffer(1);
   int many[40] = {};
   int total = 0;
@@ -88,7 +88,7 @@ SCENARIO(scalar_loaded_after_many_reads_from_another_line, watchpoints) {
   cl.finish();
 }
 
-SCENARIO(scalar_loaded_after_many_reads_that_were_awaited, watchpoints) {
+SCENARIO(scalar_loaded_after_many_reads_that_were_awaited, stepping) {
   cl_mem buffer = cl.buffer(1);
   int many[41] = {};
   for (int index = 0; index <= 40; ++index) {
@@ -99,7 +99,7 @@ SCENARIO(scalar_loaded_after_many_reads_that_were_awaited, watchpoints) {
   cl.finish();
 }
 
-SCENARIO(scalar_loaded_after_many_reads_into_it, watchpoints) {
+SCENARIO(scalar_loaded_after_many_reads_into_it, stepping) {
   cl_mem buffer = cl.buffer(1);
   int total = 0;
   for (int round = 0; round < 40; ++round) cl.start_read(buffer, &total, {.bytes = sizeof total});
@@ -109,13 +109,13 @@ SCENARIO(scalar_loaded_after_many_reads_into_it, watchpoints) {
 
 SCENARIO(last_of_many_scalars_loaded, driven) {
   cl_mem buffer = cl.buffer(1);
-  int many[40] = {};
+  int many[50] = {};
   for (int& each : many) cl.start_read(buffer, &each, {.bytes = sizeof each});
-  use(many[39]);  // error: read-not-ready
+  use(many[49]);  // error: read-not-ready
   cl.finish();
 }
 
-SCENARIO(end_of_pending_stack_array_loaded, watchpoints) {
+SCENARIO(end_of_pending_stack_array_loaded, stepping) {
   int histogram[3000] = {};
   cl.start_read(cl.buffer(1), histogram, {.bytes = sizeof histogram});
   use(histogram[2999]);  // error: read-not-ready
@@ -175,7 +175,7 @@ SCENARIO(bytes_in_the_same_word_as_a_pending_read) {
   CHECK(bytes[2] == 1 && bytes[3] == 7 && bytes[5] == 7 && bytes[6] == 1);
 }
 
-SCENARIO(more_pending_scalars_than_watchpoints) {
+SCENARIO(many_scalars_are_pending) {
   cl_mem buffer = cl.buffer(1);
   int totals[40] = {};
   for (int& total : totals) cl.start_read(buffer, &total, {.bytes = sizeof total});

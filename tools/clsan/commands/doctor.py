@@ -31,19 +31,19 @@ class Bug(NamedTuple):
     settings: tuple[tuple[str, str], ...] = ()
 
 
-_NO_WATCHPOINTS = ("watchpoints", "0")  # or they would catch it first
+_NO_STEPPING = ("watchpoints", "0")  # or it would catch it first
 _FIRST_BUG = Bug("use_after_unmap", "use-after-unmap", "a known use-after-unmap is caught")
 _OTHER_BUGS = (
-    Bug("early_load", "read-not-ready", "page guards catch a load from a pending read", (_NO_WATCHPOINTS,)),
-    Bug("early_small_load", "read-not-ready", "watchpoints catch a load from a small pending read"),
+    Bug("early_load", "read-not-ready", "page guards catch a load from a pending read", (_NO_STEPPING,)),
+    Bug("early_small_load", "read-not-ready", "stepping catches a load from a small pending read"),
     Bug("stale_load", "host-ptr-stale-read", "a stale load from a host pointer is caught"),
     Bug(
         "stale_load",
         "host-ptr-stale-read",
         "guards on host pointers catch it, with guard_host_ptr=1",
-        (_NO_WATCHPOINTS, ("guard_host_ptr", "1")),
+        (_NO_STEPPING, ("guard_host_ptr", "1")),
     ),
-    Bug("early_small_store", "write-source-modified", "checksums catch a store to a pending write", (_NO_WATCHPOINTS,)),
+    Bug("early_small_store", "write-source-modified", "checksums catch a store to a pending write", (_NO_STEPPING,)),
     Bug("early_free", "host-memory-freed", "heap hooks catch an early free"),
 )
 _KERNEL_BUG = Bug(
