@@ -3,6 +3,7 @@
 #include "layer/calls/references.h"
 #include "layer/command/holds.h"
 #include "layer/driver/queries.h"
+#include "layer/watching/faults.h"
 
 namespace clsan::layer {
 namespace {
@@ -149,6 +150,7 @@ void run_callback(cl_event handle, cl_int status, void* erased) {
     if (actual == CL_RUNNING) checker().passed(event->command->predecessors(), out);
   });
   if (callback->was_on_trial) flush_trial::note_callback();
+  offer_turn(nullptr, callback->registered.stack);
   callback->notify(handle, status, callback->data);
   if (callback->was_on_trial) flush_trial::note_callback();
   callback->end();

@@ -31,19 +31,4 @@ void note_call(const cl_icd_dispatch& driver) {
   checker().count_call();
 }
 
-StepAfterCall::~StepAfterCall() {
-  Watcher& watcher = checker().watcher;
-  if (!watcher.turns().are_needed() || this_thread.in_callback || this_thread.busy || std::uncaught_exceptions() > 0)
-    return;
-  std::uint32_t steps = 0;
-  {
-    const KeepErrno keep;
-    const Checker::Lock lock(checker());
-    without_exceptions([&] {
-      if (watcher.enabled()) steps = watcher.turns().grant(this_call().name(), this_call().known_origin().stack);
-    });
-  }
-  if (steps > 0) watch::start_turn(steps);
-}
-
 }  // namespace clsan::layer

@@ -8,6 +8,7 @@
 #include "layer/driver/harsh/harsh.h"
 #include "layer/driver/owned.h"
 #include "layer/driver/queries.h"
+#include "layer/watching/faults.h"
 
 namespace clsan::layer {
 
@@ -17,11 +18,10 @@ const cl_icd_dispatch& intercepts();
 // Starts the checker if need be, and counts the call.
 void note_call(const cl_icd_dispatch& driver);
 
-// At its end, has the program's next instructions stepped, if there is a need. All that runs after it is stepped too.
 struct StepAfterCall {
   StepAfterCall() = default;
   StepAfterCall(const StepAfterCall&) = delete;
-  ~StepAfterCall();
+  ~StepAfterCall() { offer_turn(this_call().name(), this_call().known_origin().stack); }
 };
 
 // What a call returns if it cannot be made. A function that returns no status takes a place for it last.

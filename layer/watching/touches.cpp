@@ -86,7 +86,7 @@ void Watcher::stepped(const watch::Step& step, const model::Origin& origin, Find
   end_frames(step.sp, origin, out);
   const Range whole = whole_around(step.bytes);
   const std::size_t earlier = out.size();
-  touched({step.bytes, step.store ? Touch::Kind::store : Touch::Kind::load, origin}, out);
+  touched({step.bytes, step.store ? Touch::Kind::store : Touch::Kind::load, origin, this_thread.callback}, out);
   if (out.size() == earlier) return;
   reported_.push_back(whole);
   let_through_.push_back(table_.pin(whole, Protection::open));

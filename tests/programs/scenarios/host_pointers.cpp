@@ -256,7 +256,7 @@ SCENARIO(storage_loaded_after_a_read_to_other_memory, stepping) {
   int* host = heap_ints(1);
   cl_mem buffer = cl.buffer_over(host);
   cl.write(buffer, heap_ints(2));
-  CHECK(cl.holds(buffer, 2));
+  cl.read(buffer, heap_ints(0));
   use(host[kMiddle]);  // error: host-ptr-stale-read
 }
 
