@@ -1,7 +1,11 @@
 #include "layer/driver/harsh/enqueue.h"
 
+#include <map>
+#include <typeindex>
+
 #include "layer/driver/harsh/delay.h"
 #include "layer/driver/harsh/sites.h"
+#include "layer/driver/harsh/stalls.h"
 #include "layer/driver/harsh/svm_copies.h"
 #include "layer/driver/queries.h"
 
@@ -11,6 +15,12 @@ namespace {
 // More than any real wait list: the count is wrong, and the real driver can say so.
 constexpr cl_uint kMaxWaitList = 1 << 20;
 constexpr std::size_t kManyPending = 4096;
+
+// Under the lock.
+std::map<std::type_index, unsigned>& stalls_by_kind() {
+  static auto* const all = new std::map<std::type_index, unsigned>;
+  return *all;
+}
 
 // A program that never waits would otherwise leave an event here for each of its commands.
 void forget_finished() {
@@ -89,7 +99,8 @@ cl_int Enqueue::close_gate() {
     place->when_over([gate = gate_](bool succeeded) { gate->has_failed = !succeeded; });
   }
   for (const model::NodePtr& map : deliver_first_) deliver_when_over(map, gate_);
-  waits_.push_back(gate_->event->handle());
+  gate_event_ = gate_->event;
+  waits_.push_back(gate_event_->handle());
   return CL_SUCCESS;
 }
 
@@ -117,7 +128,43 @@ model::Nodes Enqueue::add(cl_event event) {
   return start == Start::when_flushed ? observe(command_) : model::Nodes();
 }
 
-cl_int Enqueue::run(const std::function<cl_int(cl_uint, const cl_event*, cl_event*)>& forward) {
+cl_int Enqueue::forward_watched(const Forward& forward, cl_event& event) {
+  bool is_synchronous = false;
+  bool could_stall = false;
+  bool has_stalled = false;
+  const auto let_start = [&] {
+    is_delayed_ = false;
+    first_step = nullptr;
+    if (gate_) gate_->last_step = std::move(last_step);
+    return std::move(gate_);
+  };
+  GatePtr opened;
+  {
+    const Lock lock;
+    // Once, the real driver may only have been compiling a kernel.
+    is_synchronous = stalls_by_kind()[forward.target_type()] >= 2;
+    could_stall = !is_synchronous && (gate_ || holds_any());
+    if (is_synchronous) opened = let_start();
+  }
+  opened = nullptr;
+  if (is_synchronous) start_all();
+  std::optional<WatchedCall> watched;
+  if (could_stall) {
+    watched.emplace([&] {
+      has_stalled = true;
+      return let_start();
+    });
+  }
+  const cl_int status = forward(waits_.size(), waits_.empty() ? nullptr : waits_.data(), &event);
+  watched.reset();
+  if (has_stalled) {
+    const Lock lock;
+    ++stalls_by_kind()[forward.target_type()];
+  }
+  return status;
+}
+
+cl_int Enqueue::run(const Forward& forward) {
   if (!is_usual()) {
     start_all();
     const cl_int status = forward(given_.first, given_.second, done_);
@@ -128,7 +175,7 @@ cl_int Enqueue::run(const std::function<cl_int(cl_uint, const cl_event*, cl_even
   place();
   cl_event event = nullptr;
   cl_int status = close_gate();
-  if (status == CL_SUCCESS) status = forward(waits_.size(), waits_.empty() ? nullptr : waits_.data(), &event);
+  if (status == CL_SUCCESS) status = forward_watched(forward, event);
   if (status != CL_SUCCESS) {
     withdraw();
     return status;

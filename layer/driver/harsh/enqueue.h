@@ -13,8 +13,9 @@ class Enqueue {
 
   Enqueue(cl_command_queue queue, cl_uint count, const cl_event* waits, cl_event* done, cl_bool blocking = CL_FALSE);
 
-  // `forward(count, waits, done)` calls the real driver, and returns its status.
-  cl_int run(const std::function<cl_int(cl_uint, const cl_event*, cl_event*)>& forward);
+  // Calls the real driver with these last three arguments, and returns its status.
+  using Forward = std::function<cl_int(cl_uint, const cl_event*, cl_event*)>;
+  cl_int run(const Forward& forward);
 
   // False if the real driver should refuse the queue or the wait list. None of the steps below is taken then.
   bool is_usual() const { return context_ && list_is_valid_; }
@@ -42,6 +43,7 @@ class Enqueue {
  private:
   void place();
   cl_int close_gate();
+  cl_int forward_watched(const Forward& forward, cl_event& event);
   model::Nodes add(cl_event event);
   void withdraw();
 
@@ -56,6 +58,7 @@ class Enqueue {
 
   CommandPtr command_ = std::make_shared<Command>();
   GatePtr gate_;
+  PrivateEventPtr gate_event_;
   bool is_delayed_ = false;
   model::Nodes deliver_first_;
   std::uint64_t overlaps_ = 0;

@@ -10,11 +10,27 @@ namespace {
 
 constexpr std::chrono::milliseconds kTick{100};
 // A driver may be compiling a kernel meanwhile, and one that is taken for stalled only loses the reverse order.
-constexpr unsigned kTicksOfAStall = 20;
+constexpr unsigned kTicksOfAStall = 15;
 
 // Under the lock.
 bool is_watched = false;
 bool is_asked_again = false;
+
+std::vector<WatchedCall*>& watched_calls() {
+  static auto* const all = new std::vector<WatchedCall*>;
+  return *all;
+}
+
+void release_stalled_calls() {
+  std::vector<GatePtr> gates;
+  {
+    const Lock lock;
+    for (WatchedCall* call : watched_calls()) {
+      if (++call->ticks == kTicksOfAStall) gates.push_back(call->release());
+    }
+  }
+  if (!gates.empty()) start_all();
+}
 
 // Empty if none of them overtakes another.
 std::vector<PrivateEventPtr> free_to_run() {
@@ -36,6 +52,7 @@ void keep_watch() {
   std::size_t waiting_before = 0;
   for (unsigned ticks = 0;;) {
     std::this_thread::sleep_for(kTick);
+    release_stalled_calls();
     const std::vector<PrivateEventPtr> events = free_to_run();
     std::size_t waiting = 0;
     bool is_running = false;
@@ -48,21 +65,37 @@ void keep_watch() {
     ticks = stands_still ? ticks + 1 : 0;
     if (ticks == kTicksOfAStall) stop_overtaking();
     const Lock lock;
-    is_watched = waiting > 0 || is_asked_again;
+    is_watched = waiting > 0 || is_asked_again || !watched_calls().empty();
     if (!is_watched) return;
   }
+}
+
+// Needs the lock.
+void start_watch() {
+  const auto body = [](void*) -> void* {
+    without_exceptions(keep_watch);
+    return nullptr;
+  };
+  if (!is_watched) is_watched = watch::start_thread(body);
 }
 
 }  // namespace
 
 void watch_for_stalls() {
-  const auto body = [](void*) -> void* {
-    without_exceptions(keep_watch);
-    return nullptr;
-  };
   const Lock lock;
   is_asked_again = true;
-  if (!is_watched) is_watched = watch::start_thread(body);
+  start_watch();
+}
+
+WatchedCall::WatchedCall(std::function<GatePtr()> release) : release(std::move(release)) {
+  const Lock lock;
+  watched_calls().push_back(this);
+  start_watch();
+}
+
+WatchedCall::~WatchedCall() {
+  const Lock lock;
+  std::erase(watched_calls(), this);
 }
 
 }  // namespace clsan::layer::harsh

@@ -1,10 +1,25 @@
-// A real driver may make a command wait for an earlier one that it does not follow: it may run an out-of-order queue in
-// order, or order all uses of one object. If `delay` holds the earlier one, neither would ever run.
+// A real driver may wait for more than it must: run an out-of-order queue in order, order all uses of one object, or
+// finish a command inside its enqueue, as NVIDIA's does with the fill of an image. If `delay` holds what it waits for,
+// nothing would ever run. So a thread looks for that, for as long as it is possible.
 #pragma once
+
+#include "layer/driver/harsh/state.h"
 
 namespace clsan::layer::harsh {
 
-// Starts a thread, if there is none, that lasts for as long as a started command overtakes another.
+// A started command overtakes another.
 void watch_for_stalls();
+
+// Around an enqueue that could wait for a held command. If it does not return, `release` runs once, under the lock, and
+// its result is dropped after that.
+class WatchedCall {
+ public:
+  explicit WatchedCall(std::function<GatePtr()> release);
+  WatchedCall(const WatchedCall&) = delete;
+  ~WatchedCall();
+
+  std::function<GatePtr()> release;
+  unsigned ticks = 0;
+};
 
 }  // namespace clsan::layer::harsh

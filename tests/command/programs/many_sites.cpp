@@ -1,4 +1,4 @@
-// Makes a buffer at each of 1,024 call stacks. Fails if all of those that its arguments number are not zero.
+// Makes a buffer at each of 1,024 call stacks. Fails if all of those that its arguments number hold poison.
 #include <set>
 
 #include "../../../docs/rules/example.h"
@@ -10,11 +10,10 @@ static std::size_t dirty;
 static void check(cl_mem buffer, int number) {
   int value = 0;
   clEnqueueReadBuffer(cl->queue, buffer, CL_TRUE, 0, sizeof value, &value, NO_EVENTS);
-  dirty += value != 0 && trusted.count(number) > 0;
+  dirty += value == 0x7ffa7ffa && trusted.count(number) > 0;
 }
 
-// Fresh pages, which are zero on any CPU driver.
-static cl_mem fresh() { return clCreateBuffer(cl->context, CL_MEM_READ_WRITE, 1 << 18, nullptr, nullptr); }
+static cl_mem fresh() { return clCreateBuffer(cl->context, CL_MEM_READ_WRITE, sizeof(int), nullptr, nullptr); }
 
 static void visit(int depth, int number) {
   if (depth == 0) return check(fresh(), number);
