@@ -66,6 +66,11 @@ def test_causes_that_only_fail_together_are_all_named(many_sites: Path) -> None:
     assert "seen 2 times" in result.stderr
 
 
+def test_options_for_plain_runs_do_not_hide_the_answer(wrong: Path) -> None:
+    options = "harsh=poison:fail_on=never:rule.fails-on-harsh-device=off"
+    assert "[poison]" in clsan("bisect", "--", wrong, env={"CLSAN_OPTIONS": options}, status=66).stderr
+
+
 def test_a_hang_is_a_failure(wrong: Path) -> None:
     result = clsan("bisect", "--timeout=3", "--harsh=poison", "--", "sh", "-c", '"$0" || sleep 600', wrong, status=66)
     assert "the program fails (still running after 3 s)" in result.stderr

@@ -15,7 +15,7 @@ from clsan import environment, layout, logs, options, terminal
 from clsan.errors import UserError
 from clsan.wording import counted
 
-RULE = "fails-on-harsh-device"
+_RULE = "fails-on-harsh-device"
 _SHOWN_OUTPUT_BYTES = 2000
 
 
@@ -52,7 +52,7 @@ class HarshRuns:
         self._write("answer", answer)
         self.count += 1
         # Only the program's own verdict counts.
-        settings = [(f"rule.{name}", "off") for name in layout.rule_names() if name != RULE]
+        settings = [(f"rule.{name}", "error" if name == _RULE else "off") for name in layout.rule_names()]
         settings += [("watch_host", "0"), ("kernels", "0"), ("halt_on_error", "0"), ("fail_on", "never")]
         settings += [("quiet", "1"), ("harsh", ",".join(liberties) or "0"), ("bisect_dir", str(self._folder))]
         settings += [("log_dir", str(self._folder / str(self.count)))]

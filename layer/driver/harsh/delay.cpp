@@ -97,6 +97,14 @@ bool overtakes_any(const Command& command) {
   return has_earlier(held().commands) || has_earlier(held().awaiting_turns);
 }
 
+model::Nodes held_though_flushed() {
+  model::Nodes flushed;
+  for (const auto& [id, command] : held().commands) {
+    if (id <= command->queue->flushed_through) flushed.push_back(command);
+  }
+  return flushed;
+}
+
 model::Nodes observe(const CommandPtr& command) {
   if (!command || !command->queue || command->started) return {};
   if (command->id() <= command->queue->flushed_through) return {command};
@@ -109,6 +117,7 @@ model::Nodes flush(cl_command_queue handle) {
   if (found == state().queues.end()) return {};
   Queue& queue = *found->second;
   queue.flushed_through = queue.lane.last;
+  if (holds_any()) watch_for_stalls();
   return std::exchange(queue.observed, {});
 }
 
@@ -116,7 +125,6 @@ void start(model::Nodes needed, model::Nodes afterwards) {
   if (needed.empty() && afterwards.empty()) return;
   std::vector<GatePtr> gates;
   std::vector<std::pair<std::uint64_t, PrivateEventPtr>> turns;
-  bool overtakes = false;
   {
     const Lock lock;
     std::vector<model::NodePtr> order;
@@ -133,11 +141,11 @@ void start(model::Nodes needed, model::Nodes afterwards) {
       }
       if (command.event && !command.gated() && !command.uncertain() && held().may_overtake) last = &command;
     }
-    overtakes = std::ranges::any_of(order, [](const model::NodePtr& node) { return overtakes_any(as_command(node)); });
+    if (std::ranges::any_of(order, [](const model::NodePtr& node) { return overtakes_any(as_command(node)); }))
+      watch_for_stalls();
   }
   for (GatePtr& gate : gates) gate = nullptr;
   for (const auto& [id, previous] : turns) previous->when_over([id = id](bool) { take_turn(id); });
-  if (overtakes) watch_for_stalls();
 }
 
 void start_all() {

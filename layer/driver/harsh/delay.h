@@ -1,6 +1,6 @@
 // The liberty `delay`. A command is held until the program could tell: it waits for the command or for one that
-// follows, or has flushed such a one and can observe it. Commands that start together and have no order run from last
-// to first.
+// follows, or has flushed such a one and can observe it, or did so long ago. Commands that start together and have no
+// order run from last to first.
 #pragma once
 
 #include "layer/driver/harsh/state.h"
@@ -18,6 +18,7 @@ bool holds_too_much();
 void keep_while_held(std::shared_ptr<void> reference, std::size_t bytes);
 // Whether the command has started before an earlier one that still waits.
 bool overtakes_any(const Command& command);
+model::Nodes held_though_flushed();
 // These two return what must start for it.
 model::Nodes observe(const CommandPtr& command);
 model::Nodes flush(cl_command_queue handle);

@@ -54,6 +54,12 @@ Enqueue::Enqueue(cl_command_queue queue, cl_uint count, const cl_event* waits, c
   traits = traits_of(context_);
 }
 
+bool Enqueue::is_idle(Range bytes) const {
+  const State& all = state();
+  return !all.has_unseen_commands && all.reaching_any_memory == 0 && !command_->will_be_gated() &&
+         !all.host_uses.find(bytes);
+}
+
 void Enqueue::place() {
   const Lock lock;
   State& all = state();
@@ -131,7 +137,6 @@ model::Nodes Enqueue::add(cl_event event) {
 cl_int Enqueue::forward_watched(const Forward& forward, cl_event& event) {
   bool is_synchronous = false;
   bool could_stall = false;
-  bool has_stalled = false;
   const auto let_start = [&] {
     is_delayed_ = false;
     first_step = nullptr;
@@ -149,13 +154,9 @@ cl_int Enqueue::forward_watched(const Forward& forward, cl_event& event) {
   opened = nullptr;
   if (is_synchronous) start_all();
   std::optional<WatchedCall> watched;
-  if (could_stall) {
-    watched.emplace([&] {
-      has_stalled = true;
-      return let_start();
-    });
-  }
+  if (could_stall) watched.emplace(let_start);
   const cl_int status = forward(waits_.size(), waits_.empty() ? nullptr : waits_.data(), &event);
+  const bool has_stalled = watched && watched->was_stalled();
   watched.reset();
   if (has_stalled) {
     const Lock lock;

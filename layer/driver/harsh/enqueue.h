@@ -20,6 +20,10 @@ class Enqueue {
   // False if the real driver should refuse the queue or the wait list. None of the steps below is taken then.
   bool is_usual() const { return context_ && list_is_valid_; }
 
+  // For `before_forwarding`: whether nothing can touch these bytes before this command, not even the host behind a user
+  // event.
+  bool is_idle(Range bytes) const;
+
   Traits traits;
   Start start = Start::when_observed;
   bool may_be_held = true;

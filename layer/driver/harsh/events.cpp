@@ -110,7 +110,9 @@ cl_int get_event_info(cl_event event, cl_event_info name, std::size_t size, void
 cl_int get_profiling_info(cl_event event, cl_profiling_info name, std::size_t size, void* value,
                           std::size_t* size_ret) {
   const cl_int result = driver().clGetEventProfilingInfo(event, name, size, value, size_ret);
-  polled(event, query<cl_int>(driver().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) == CL_COMPLETE);
+  // rusticl holds the lock of an event during its callback.
+  polled(event, !this_thread.in_callback &&
+                    query<cl_int>(driver().clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS) == CL_COMPLETE);
   return result;
 }
 

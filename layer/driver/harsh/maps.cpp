@@ -29,6 +29,7 @@ struct Map {
   std::shared_ptr<Pages> staging;
   std::shared_ptr<void> copy;
   bool has_poison = false;
+  bool is_padded = false;
   std::atomic<bool> has_data = false;
   std::weak_ptr<Command> command;
 
@@ -112,6 +113,7 @@ void choose_what_to_show(Map& map, bool is_image, bool is_blocking) {
   map.staging = take_staging(lead + layout.padded_size());
   if (!map.staging) return;
   map.shown = {map.staging->range.begin + lead, layout};
+  map.is_padded = is_awkward && is_image;
   if (map.has_poison && !is_blocking) poison(map.shown.bytes());
 }
 
@@ -169,7 +171,7 @@ void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_f
     return code;
   });
   if (!map) return nullptr;
-  if (const ImageLayout& shown = map->shown.layout; shown.row_pitch != map->real.layout.row_pitch) {
+  if (const ImageLayout& shown = map->shown.layout; map->is_padded) {
     row = shown.layers_are_rows ? shown.row_pitch / 2 : shown.row_pitch;
     if (slice != 0) slice = shown.slice_pitch;
   }
@@ -201,7 +203,7 @@ cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count
     enqueue.host = {map->shown.bytes().bounds()};
     enqueue.also_after = map->command.lock();
     enqueue.before_forwarding = [&enqueue, map] {
-      if (is_idle(enqueue.host[0])) return map->pass_back();
+      if (enqueue.is_idle(enqueue.host[0])) return map->pass_back();
       enqueue.last_step = [map] { map->pass_back(); };
       enqueue.when_accepted = [map](const CommandPtr& command) { command->when_ended = [map] { end_staging(*map); }; };
     };

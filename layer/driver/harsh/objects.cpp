@@ -118,7 +118,7 @@ cl_mem root_of(cl_mem object) {
 }
 
 cl_int get_info(cl_mem object, cl_mem_info name, size_t size, void* value, size_t* size_ret) {
-  if (name == CL_MEM_REFERENCE_COUNT) release_all_kept();
+  if (name == CL_MEM_REFERENCE_COUNT || name == CL_MEM_MAP_COUNT) release_all_kept();
   const cl_int result = driver().clGetMemObjectInfo(object, name, size, value, size_ret);
   if (result != CL_SUCCESS || !value || (name != CL_MEM_FLAGS && name != CL_MEM_HOST_PTR)) return result;
   cl_mem root = root_of(object);

@@ -28,7 +28,8 @@ std::optional<ImageLayout> region_of(cl_mem image, const std::size_t* region, st
 ImageLayout padded(const ImageLayout& layout) {
   const std::size_t row = ((layout.pixels[0] + 1) | 1) * layout.pixel_size;
   // A multiple of the row pitch, as the pitches that a program passes on must be.
-  return layout.on_host(layout.pixels, row, row * (layout.layers_are_rows ? 2 : layout.pixels[1] + 1));
+  return layout.on_host(layout.pixels, row,
+                        row * (layout.layers_are_rows ? 2 : layout.pixels[1] + (layout.pixels[2] > 1)));
 }
 
 std::size_t least_aligned_like(std::uintptr_t address) { return sizeof(cl_long16) + address % sizeof(cl_long16); }

@@ -50,7 +50,7 @@ void poison_destination(Enqueue& read, const Footprint& bytes) {
     const Range bounds = bytes.bounds();
     // An earlier command may use shared memory by another address.
     const bool is_alone = (state().host_uses.empty() && !any_host_pointer(kEverywhere)) || watch::is_private(bounds);
-    if (is_alone && is_idle(bounds) && !any_host_pointer(bounds) && !any_svm(bounds))
+    if (is_alone && read.is_idle(bounds) && !any_host_pointer(bounds) && !any_svm(bounds))
       read.first_step = [bytes] { poison(bytes); };
   };
 }

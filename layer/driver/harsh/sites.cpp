@@ -7,6 +7,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "layer/driver/call.h"
 #include "report/frame.h"
@@ -50,7 +51,7 @@ constexpr std::size_t kLargestFile = 64 << 20;
 
 struct Sites {
   report::Reporter& reporter;
-  std::optional<std::string> chosen;  // one a line; all if there is no such file
+  std::optional<std::set<std::string>> chosen;  // all if there is no such file
   std::optional<std::string> answer;  // in the last run: how the program fails, and on a second line how to see that
   std::mutex mutex;
   std::map<std::pair<Use, report::StackId>, bool> decided;
@@ -97,7 +98,11 @@ void blame(const Wording& wording, report::StackId stack) {
 void choose_sites(report::Reporter& reporter) {
   sites = new Sites{reporter};
   if (reporter.options().bisect_dir.empty()) return;
-  sites->chosen = report::read_file(sites->path("chosen"), kLargestFile);
+  if (const auto text = report::read_file(sites->path("chosen"), kLargestFile)) {
+    sites->chosen.emplace();
+    for (std::size_t start = 0, end = 0; (end = text->find('\n', start)) != std::string::npos; start = end + 1)
+      sites->chosen->insert(text->substr(start, end + 1 - start));
+  }
   sites->answer = report::read_file(sites->path("answer"), kLargestFile);
 }
 
@@ -114,7 +119,7 @@ bool takes(Use use) {
     if (const auto found = sites->decided.find({use, stack}); found != sites->decided.end()) return found->second;
   }
   const std::string site = fmt::format("{} {:016x}\n", name_of(wording.liberty), hash_of(stack));
-  const bool is_chosen = !sites->chosen || sites->chosen->find(site) != std::string::npos;
+  const bool is_chosen = !sites->chosen || sites->chosen->contains(site);
   list_as_seen(site);
   if (is_chosen && sites->answer) blame(wording, stack);
   const std::lock_guard lock(sites->mutex);

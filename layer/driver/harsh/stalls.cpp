@@ -26,7 +26,7 @@ void release_stalled_calls() {
   {
     const Lock lock;
     for (WatchedCall* call : watched_calls()) {
-      if (++call->ticks == kTicksOfAStall) gates.push_back(call->release());
+      if (++call->ticks == kTicksOfAStall) gates.push_back(call->release ? call->release() : nullptr);
     }
   }
   if (!gates.empty()) start_all();
@@ -43,8 +43,24 @@ std::vector<PrivateEventPtr> free_to_run() {
     events.push_back(command.event);
     overtakes |= overtakes_any(command);
   }
-  is_asked_again = false;
   return overtakes ? std::move(events) : std::vector<PrivateEventPtr>();
+}
+
+// False if there is none.
+bool start_long_flushed() {
+  constexpr unsigned kTicksUntilProgress = 30;
+  model::Nodes flushed;
+  model::Nodes due;
+  {
+    const Lock lock;
+    is_asked_again = false;
+    flushed = held_though_flushed();
+    for (const model::NodePtr& node : flushed) {
+      if (++as_command(node).ticks_since_flush >= kTicksUntilProgress) due.push_back(node);
+    }
+  }
+  start(std::move(due));
+  return !flushed.empty();
 }
 
 void keep_watch() {
@@ -52,6 +68,7 @@ void keep_watch() {
   std::size_t waiting_before = 0;
   for (unsigned ticks = 0;;) {
     std::this_thread::sleep_for(kTick);
+    const bool holds_flushed = start_long_flushed();
     release_stalled_calls();
     const std::vector<PrivateEventPtr> events = free_to_run();
     std::size_t waiting = 0;
@@ -65,7 +82,7 @@ void keep_watch() {
     ticks = stands_still ? ticks + 1 : 0;
     if (ticks == kTicksOfAStall) stop_overtaking();
     const Lock lock;
-    is_watched = waiting > 0 || is_asked_again || !watched_calls().empty();
+    is_watched = waiting > 0 || holds_flushed || is_asked_again || !watched_calls().empty();
     if (!is_watched) return;
   }
 }
@@ -82,7 +99,6 @@ void start_watch() {
 }  // namespace
 
 void watch_for_stalls() {
-  const Lock lock;
   is_asked_again = true;
   start_watch();
 }
@@ -91,6 +107,11 @@ WatchedCall::WatchedCall(std::function<GatePtr()> release) : release(std::move(r
   const Lock lock;
   watched_calls().push_back(this);
   start_watch();
+}
+
+bool WatchedCall::was_stalled() const {
+  const Lock lock;
+  return ticks == kTicksOfAStall;
 }
 
 WatchedCall::~WatchedCall() {

@@ -7,16 +7,19 @@
 
 namespace clsan::layer::harsh {
 
-// A started command overtakes another.
+// A started command overtakes another, or a held one is flushed and must make progress in the end. Needs the lock.
 void watch_for_stalls();
 
-// Around an enqueue that could wait for a held command. If it does not return, `release` runs once, under the lock, and
+// Around a call that could wait for a held command. If it does not return, `release` runs once, under the lock, and
 // its result is dropped after that.
 class WatchedCall {
  public:
-  explicit WatchedCall(std::function<GatePtr()> release);
+  explicit WatchedCall(std::function<GatePtr()> release = {});
   WatchedCall(const WatchedCall&) = delete;
   ~WatchedCall();
+
+  // It has returned as soon as all had started. One that was merely slow seldom does.
+  bool was_stalled() const;
 
   std::function<GatePtr()> release;
   unsigned ticks = 0;

@@ -43,12 +43,6 @@ void set_delivery(Command& command, Range bytes, std::function<void()> delivery)
   command.delivery_position = state().deliveries.insert(bytes, &command);
 }
 
-bool is_idle(Range bytes) {
-  const State& all = state();
-  return !all.has_unseen_commands && all.reaching_any_memory == 0 && !all.order.has_closed_gate() &&
-         !all.host_uses.find(bytes);
-}
-
 PrivateEventPtr event_of(const model::NodePtr& node) {
   const Lock lock;
   return as_command(node).event;
@@ -62,6 +56,14 @@ void deliver_when_over(const model::NodePtr& node, const GatePtr& gate) {
     const Lock lock;
     deliver(as_command(node), succeeded);
   });
+}
+
+void failed(const model::NodePtr& node) {
+  PrivateEventPtr event;
+  const Lock lock;
+  deliver(as_command(node), false);
+  event = std::move(as_command(node).event);
+  if (event) state().commands.erase(event->handle());
 }
 
 void completed(const model::Nodes& nodes) {

@@ -43,6 +43,7 @@ struct Command : model::Node, std::enable_shared_from_this<Command> {
   GatePtr held;           // by `delay`
   bool started = false;   // nothing that it follows is held any more
   bool is_observed = false;
+  unsigned ticks_since_flush = 0;
   bool may_follow_all = false;  // PoCL lets a marker wait for all earlier commands of its queue, whatever its list
   bool reaches_any_memory = false;
   std::vector<RangeIndex<Command*>::Position> host_uses;
@@ -87,14 +88,14 @@ class Lock {
 Traits traits_of(cl_context context);
 CommandPtr command_of(cl_event event);
 void set_delivery(Command& command, Range bytes, std::function<void()> delivery);
-// Whether no command can touch these bytes before a command that is enqueued now, nor the host behind a user event.
-bool is_idle(Range bytes);
 
 // Takes the lock.
 PrivateEventPtr event_of(const model::NodePtr& node);
 
 // Makes the command's delivery when the real driver has finished it, and keeps `gate` closed until then.
 void deliver_when_over(const model::NodePtr& node, const GatePtr& gate);
+// Lets go of its event. What it follows may still run, so it stays in the order.
+void failed(const model::NodePtr& node);
 // The real driver says that these are complete.
 void completed(const model::Nodes& nodes);
 // The same in one of its callbacks, which must not wait.

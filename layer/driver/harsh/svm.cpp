@@ -1,6 +1,8 @@
 // The calls on shared virtual memory.
+#include "layer/driver/harsh/delay.h"
 #include "layer/driver/harsh/poison.h"
 #include "layer/driver/harsh/sites.h"
+#include "layer/driver/harsh/stalls.h"
 #include "layer/driver/harsh/svm_copies.h"
 
 namespace clsan::layer::harsh {
@@ -15,6 +17,7 @@ void poison_on_device(cl_context context, void* pointer, size_t size) {
   cl_command_queue queue =
       source ? driver().clCreateCommandQueue(context, devices_of(context)[0], 0, nullptr) : nullptr;
   if (!queue) return;
+  const WatchedCall watched;
   driver().clEnqueueSVMMemcpy(queue, CL_TRUE, pointer, bytes_at(source->range.begin), size, 0, nullptr, nullptr);
   driver().clReleaseCommandQueue(queue);
 }
@@ -38,10 +41,14 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
 }
 
 void free_now(cl_context context, void* pointer) {
+  bool could_stall = false;
   {
     const Lock lock;
     remove_svm(address_of(pointer));
+    could_stall = holds_any();
   }
+  std::optional<WatchedCall> watched;
+  if (could_stall) watched.emplace();
   driver().clSVMFree(context, pointer);
 }
 
@@ -107,7 +114,7 @@ cl_int unmap(cl_command_queue queue, void* pointer, cl_uint count, const cl_even
   bool is_over = false;
   enqueue.before_forwarding = [&] {
     enqueue.host = {svm_mapped_at(address)};
-    is_over = is_idle(enqueue.host[0]);
+    is_over = enqueue.is_idle(enqueue.host[0]);
   };
   enqueue.when_accepted = [&](const CommandPtr& command) {
     if (is_over) return end_svm_map(address, true);

@@ -157,6 +157,14 @@ SCENARIO(delay_runs_unordered_commands_in_reverse, driven) {
   CHECK(cl.holds(buffer, 1));
 }
 
+SCENARIO(delay_lets_flushed_work_go_on_in_the_end, driven) {
+  int* results = host_ints(cl, 0);
+  cl.start_read(cl.buffer(1), results);
+  CHECK_CL(clFlush(cl.queue));
+  while (__atomic_load_n(&results[kCount - 1], __ATOMIC_RELAXED) == 0) usleep(10'000);
+  cl.finish();
+}
+
 // Each of these is right, and test_harsh.py runs it with all liberties like any other scenario.
 
 SCENARIO(endless_commands_and_releases_with_no_wait) {
@@ -181,4 +189,29 @@ SCENARIO(threads_block_on_one_queue_at_once) {
   const Thread first(work);
   const Thread second(work);
   work();
+}
+
+SCENARIO(parts_of_a_volume_are_walked_by_their_pitches) {
+  int* pixels = host_ints(cl, 0);
+  for (int index = 0; index < 17 * 8 * 4; ++index) pixels[index] = index;
+  cl_mem image = cl.image(CL_MEM_COPY_HOST_PTR, {CL_MEM_OBJECT_IMAGE3D, 17, 8, 4}, pixels);
+  for (size_t width = 14; width <= 17; ++width) {
+    const MappedImage mapped = cl.map_image(image, CL_MAP_READ, {.width = width, .height = 4, .depth = 4});
+    CHECK(mapped.row(3, 2)[5] == (2 * 8 + 3) * 17 + 5);
+    cl.start_unmap(image, mapped.start);
+  }
+  cl.finish();
+}
+
+SCENARIO(callback_asks_for_the_times_of_its_own_event) {
+  cl_command_queue queue = clCreateCommandQueue(cl.context, cl.device, CL_QUEUE_PROFILING_ENABLE, nullptr);
+  Event filled;
+  const Gate gate(cl);
+  cl.start_fill(cl.buffer(0), 1, {.on = queue, .after = gate, .done = &filled});
+  CHECK_CL(clFlush(queue));
+  const Callback callback(filled, [&] {
+    cl_ulong end = 0;
+    CHECK_CL(clGetEventProfilingInfo(filled, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr));
+  });
+  gate.open();
 }

@@ -35,7 +35,7 @@ def main(arguments: SimpleNamespace) -> int:
     command = child.command_of(arguments)
     if arguments.timeout is not None and not 0 < arguments.timeout < 1e9:
         raise UserError(f"--timeout must be a number of seconds above 0, not {arguments.timeout}")
-    given = options.from_environment(options.of_flags(arguments))
+    given = options.from_environment([*options.of_flags(arguments), ("fail_on", "error")])
     policy = read_policy(given, arguments.baseline)
     liberties = given.harsh or options.read("harsh=1").harsh
     if given.log_dir:
