@@ -10,8 +10,9 @@ constexpr Rule kOutOfBounds{"kernel-out-of-bounds", Severity::error,
                             "check the index in the kernel, or the sizes of the launch and of the memory."};
 constexpr Rule kAccessFlags{"kernel-access-flags", Severity::error,
                             "create the object with CL_MEM_READ_WRITE, or pass the one that was meant."};
-constexpr Rule kSvmNotDeclared{"svm-not-declared", Severity::error,
-                               "list the block in clSetKernelExecInfo(CL_KERNEL_EXEC_INFO_SVM_PTRS)."};
+constexpr Rule kSvmNotDeclared{
+    "svm-not-declared", Severity::error,
+    "list the block in clSetKernelExecInfo: as CL_KERNEL_EXEC_INFO_SVM_PTRS, or its equivalent for USM."};
 
 std::string work_item_of(const rewrite::Fault& fault) {
   const auto [x, y, z] = fault.work_item;

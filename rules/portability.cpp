@@ -28,6 +28,7 @@ void report_accepted_flaw(const model::Clause& flaw, const Origin& call, Finding
 
 void check_write_from_pending_read(const Command& command, const Model& model, Findings& out) {
   if (command.blocking || command.in_place || command.host.empty() || likely(command.host.back().writes)) return;
+  if (command.accesses.empty() || command.accesses[0].object->storage->usm) return;
   const Access& source = command.host.back();
   const auto fills_it_first = [&](const Access& read) {
     return read.bytes.overlaps(source.bytes) && model::Order::happens_before(*read.command, command);

@@ -55,6 +55,7 @@ constexpr std::string_view kNames[] = {
     "missing-flush",
     "polled-not-waited",
     "svm-not-mapped",
+    "device-memory-on-host",
     "svm-free-in-use",
     "kernel-out-of-bounds",
     "kernel-access-flags",

@@ -28,6 +28,7 @@ void check_pitches(Extent region_bytes, std::size_t row_pitch, std::size_t slice
 void check_fits(Range bytes, Range block, const Origin& call, Findings& out);
 void check_svm_pointer(std::uintptr_t pointer, const Model& model, const Origin& use, Findings& out);
 void check_svm_free(const model::MemObject& block, const Command* free_command, const Origin& call, Findings& out);
+void check_indirect_users(const model::MemObject& block, const Model& model, const Origin& call, Findings& out);
 void check_blocking_in_callback(const Origin& call, const Origin& registration, Findings& out);
 
 // Calls, after they return.

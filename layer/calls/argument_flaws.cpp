@@ -64,7 +64,7 @@ const Clause* flaw_of_svm_argument(const Signature& signature, cl_uint index, co
   if (!pointer || signature.has_system_svm) return nullptr;
   if (block) return differ(block->context, signature.context) ? &kArgumentOfOtherContext : nullptr;
   // It may be the end of a block, or come from an extension.
-  return checker().model.svm_at(address_of(pointer) - 1) || !checker().unmodelled.empty() ? nullptr : &kNotSvm;
+  return checker().model.svm_at(address_of(pointer) - 1) || checker().model.has_unknown_memory ? nullptr : &kNotSvm;
 }
 
 std::vector<model::Alias> aliases_of(const Kernel& kernel) {

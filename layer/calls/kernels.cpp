@@ -25,11 +25,6 @@ std::unordered_map<cl_kernel, Kernel>& kernels() {
   return *all;
 }
 
-Kernel* find_kernel(cl_kernel handle) {
-  const auto found = kernels().find(handle);
-  return found == kernels().end() ? nullptr : &found->second;
-}
-
 cl_kernel note_kernel(cl_kernel handle, cl_program program) {
   if (!handle) return nullptr;
   const auto signature = signature_of(handle, program);
@@ -194,18 +189,23 @@ model::ObjectPtr svm_block_for(const void* pointer) {
   const auto address = address_of(pointer);
   model::Model& model = checker().model;
   if (model::ObjectPtr block = model.svm_at(address)) return block;
-  const model::StoragePtr freed = model.freed_svm.find(Range::of(address, 1));
+  const model::StoragePtr freed = model.freed_svm_at(address);
   // The heap may have given the addresses of a freed block to plain memory since.
   return freed && heap_block_at(address).empty() ? freed->svm_block.lock() : nullptr;
 }
 
+Argument pointer_argument(const Signature& signature, cl_uint index, const void* pointer) {
+  const model::ObjectPtr block = svm_block_for(pointer);
+  const bool may_carry_addresses =
+      index < signature.parameters.size() && signature.parameters[index].may_carry_addresses;
+  return {block, pointer, pointer && (!block || may_carry_addresses), Argument::Way::svm};
+}
+
 cl_int set_svm_argument(cl_kernel handle, cl_uint index, const void* pointer) {
-  const auto find = [&](const Signature& signature) -> Setting {
-    const model::ObjectPtr block = svm_block_for(pointer);
-    const bool may_carry_addresses =
-        index < signature.parameters.size() && signature.parameters[index].may_carry_addresses;
-    return {{block, pointer, pointer && (!block || may_carry_addresses), Argument::Way::svm},
-            flaw_of_svm_argument(signature, index, pointer, block.get())};
+  const auto find = [&](const Signature& signature) {
+    Setting setting{pointer_argument(signature, index, pointer)};
+    setting.flaw = flaw_of_svm_argument(signature, index, pointer, setting.argument.object.get());
+    return setting;
   };
   return set_argument_with(handle, index, &pointer, sizeof pointer, find,
                            [&] { return driver().clSetKernelArgSVMPointer(handle, index, pointer); });
@@ -217,17 +217,7 @@ cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, co
   if (result != CL_SUCCESS) return result;
   const std::string bytes(static_cast<const char*>(value ? value : ""), value ? size : 0);
   checker().transact([&](Findings&) {
-    Kernel* kernel = find_kernel(handle);
-    if (kernel && checker().options().kernels) kernel->exec_info[name] = bytes;
-    if (!kernel || name != CL_KERNEL_EXEC_INFO_SVM_PTRS) return;
-    kernel->reachable_svm.clear();
-    kernel->declares_system_memory = false;
-    for (size_t at = 0; at + sizeof(void*) <= bytes.size(); at += sizeof(void*)) {
-      const auto* pointer = answer_in<const void*>(&bytes[at]);
-      model::ObjectPtr block = svm_block_for(pointer);
-      kernel->declares_system_memory |= pointer && !block;
-      if (block) kernel->reachable_svm.push_back(std::move(block));
-    }
+    if (Kernel* kernel = find_kernel(handle)) change_exec_info(*kernel, name, bytes);
   });
   return result;
 }
@@ -349,8 +339,9 @@ void check_launch(Request& request, const Kernel& kernel, const Grid& grid) {
   const Signature& signature = *kernel.signature;
   const auto& queue = request.command.queue;
   request.forbid(queue && differ(queue->context, signature.context), clause::kKernelOfOtherContext);
-  request.forbid(std::ranges::count(kernel.arguments, Argument::Way::unset, &Argument::way) > 0,
-                 clause::kArgumentNotSet);
+  request.forbid(
+      !kernel.has_unseen_settings && std::ranges::count(kernel.arguments, Argument::Way::unset, &Argument::way) > 0,
+      clause::kArgumentNotSet);
   request.forbid(grid.has_no_dimensions, clause::kNoDimensions);
   request.forbid(grid.overflows, clause::kOffsetOverflows);
   request.forbid(grid.is_uneven && signature.needs_even_groups, clause::kUnevenGroups);
@@ -366,7 +357,8 @@ void describe_launch(Request& request, const Kernel& kernel, const Grid& grid) {
   request.command.origin.is_launch = true;
   check_launch(request, kernel, grid);
   request.command.aliases = aliases_of(kernel);
-  if (kernel.declares_system_memory) request.command.may_reach_any_memory();
+  request.command.indirect = kernel.indirect;
+  if (kernel.has_unseen_settings) request.command.may_reach_any_memory();
   request.command.accesses.reserve(
       std::ranges::count_if(kernel.arguments, [](const Argument& argument) { return argument.object != nullptr; }));
   for (size_t index = 0; index < kernel.arguments.size(); ++index) {
@@ -379,20 +371,55 @@ void describe_launch(Request& request, const Kernel& kernel, const Grid& grid) {
     access->argument = {kernel.signature, &parameter.description};
     if (argument.svm_pointer) access->aim = Range::of(argument.svm_pointer, 1) - object->storage->host;
   }
-  for (const model::ObjectPtr& block : kernel.reachable_svm) {
-    model::Access* access = describe_argument(request, block, {});
-    if (!access) continue;
-    access->argument = {kernel.signature, &kernel.signature->declared_svm};
-    access->aim = Range{};
+  for (const auto& blocks : kernel.declared) {
+    for (const model::ObjectPtr& block : blocks) {
+      if (!block) request.command.may_reach_any_memory();
+      model::Access* access = block ? describe_argument(request, block, {}) : nullptr;
+      if (!access) continue;
+      access->argument = {kernel.signature, &kernel.signature->declared_svm};
+      access->aim = Range{};
+    }
   }
 }
 
-void describe_recorded_launch(Request& request, cl_kernel handle) {
-  const Kernel* kernel = find_kernel(handle);
-  if (!kernel) return;
-  describe_launch(request, *kernel, {});
-  request.command.origin.is_launch = false;
-  if (checker().options().kernels) checker().launches.unchecked(kernel->name(), "it is recorded in a command buffer");
+Kernel* find_kernel(cl_kernel handle) {
+  const auto found = kernels().find(handle);
+  return found == kernels().end() ? nullptr : &found->second;
+}
+
+// Any pointer is valid here, so long as the kernel does not follow it.
+cl_int set_usm_argument(Argument::SetPointer real, cl_kernel handle, cl_uint index, const void* pointer) {
+  const auto find = [&](const Signature& signature) {
+    Setting setting{pointer_argument(signature, index, pointer)};
+    setting.argument.set_usm_pointer = real;
+    return setting;
+  };
+  return set_argument_with(handle, index, &pointer, sizeof pointer, find, [&] { return real(handle, index, pointer); });
+}
+
+void change_argument(Kernel& kernel, cl_uint index, std::string_view value) {
+  if (index >= kernel.arguments.size()) return;
+  const void* const maybe_object = value.size() == sizeof(cl_mem) ? answer_in<void*>(value.data()) : nullptr;
+  kernel.arguments[index] = argument_for(kernel.signature->parameters[index], maybe_object, value.size(), value.data());
+}
+
+void change_svm_argument(Kernel& kernel, cl_uint index, const void* pointer) {
+  if (index < kernel.arguments.size()) kernel.arguments[index] = pointer_argument(*kernel.signature, index, pointer);
+}
+
+void change_exec_info(Kernel& kernel, cl_kernel_exec_info name, std::string_view value) {
+  // From cl_intel_unified_shared_memory. Three flags, in the order of model::Usm, and then a list.
+  constexpr cl_kernel_exec_info kIndirectAccess = 0x4200;
+  constexpr cl_kernel_exec_info kUsmPointers = 0x4203;
+  if (checker().options().kernels) kernel.exec_info[name] = value;
+  if (name >= kIndirectAccess && name < kUsmPointers)
+    kernel.indirect[name - kIndirectAccess] = value.find_first_not_of('\0') != std::string_view::npos;
+  if (name != CL_KERNEL_EXEC_INFO_SVM_PTRS && name != kUsmPointers) return;
+  std::vector<model::ObjectPtr>& blocks = kernel.declared[name == kUsmPointers];
+  blocks.clear();
+  for (size_t at = 0; at + sizeof(void*) <= value.size(); at += sizeof(void*)) {
+    if (const auto* pointer = answer_in<const void*>(&value[at])) blocks.push_back(svm_block_for(pointer));
+  }
 }
 
 void intercept_kernels(cl_icd_dispatch& table) {

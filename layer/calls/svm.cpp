@@ -1,4 +1,6 @@
 // Shared virtual memory.
+#include "layer/calls/svm.h"
+
 #include "layer/calls/creation_flaws.h"
 #include "layer/calls/intercepts.h"
 #include "layer/calls/maps.h"
@@ -37,20 +39,9 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
   return pointer;
 }
 
-void end_block(const model::ObjectPtr& block, const model::Origin& origin) {
-  checker().watcher.svm_ending(*block->storage);
-  checker().model.svm_freed(block, origin);
-}
-
 void free_now(cl_context context, void* pointer) {
   const model::Origin& origin = this_origin();
-  checker().transact([&](Findings& out) {
-    model::Model& model = checker().model;
-    const model::ObjectPtr block = model.svm_blocks.find(pointer);
-    if (!block) return rules::check_svm_pointer(address_of(pointer), model, origin, out);
-    rules::check_svm_free(*block, nullptr, origin, out);
-    end_block(block, origin);
-  });
+  checker().transact([&](Findings& out) { free_block_now(pointer, origin, out); });
   driver().clSVMFree(context, pointer);
 }
 
@@ -101,55 +92,32 @@ cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers
   return result;
 }
 
-// For arguments that can only be SVM.
-void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
-  request.forbid(!pointer, clause::kNullHostPointer);
-  if (request.svm(pointer, size, use)) return;
-  // With system SVM, any memory will do.
-  if (pointer) request.command.undescribed.push_back(Range::of(pointer, size) & Range{1, PTRDIFF_MAX});
-  if (heap_block_at(address_of(pointer)).empty())
-    rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
-}
-
-// Either side may be plain memory, and that may have the address of a freed block.
-void describe_side(Request& request, const void* pointer, size_t size, Use use) {
+// Either side may be plain memory, and that may have the address of a freed block. False if it is no host memory.
+bool describe_side(Request& request, const void* pointer, size_t size, Use use) {
   const bool is_svm = request.svm(pointer, size, use);
-  const model::StoragePtr freed = is_svm ? nullptr : request.model.freed_svm.find(Range::of(pointer, 1));
+  if (is_svm && request.model.svm_at(address_of(pointer))->storage->usm == model::Usm::device) return false;
+  const model::StoragePtr freed = is_svm ? nullptr : request.model.freed_svm_at(address_of(pointer));
   if (freed && freed->host == address_of(pointer) && heap_hooks() == HeapHooks::complete &&
       size >= watch::HeapBlocks::kSmallest && heap_block_at(freed->host).empty()) {
     rules::check_svm_pointer(freed->host, request.model, request.command.origin, request.out);
   }
+  const size_t before = request.command.host.size();
   request.host(pointer, size, use);
+  return request.command.host.size() > before;
 }
 
 cl_int copy(cl_command_queue queue, cl_bool blocking, void* to, const void* from, size_t size, cl_uint count,
             const cl_event* waits, cl_event* done) {
-  Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::transfer, blocking);
-  return enqueue.run(
-      [&](Request& request) {
-        request.forbid(size == 0, clause::kEmptyRange);
-        request.forbid(to && from && Range::of(to, size).overlaps(Range::of(from, size)), clause::kCopyOverlaps);
-        describe_side(request, to, size, Use::write);
-        if (!request.command.host.empty()) describe_side(request, from, size, Use::read);
-      },
-      [&](Events e) {
-        return driver().clEnqueueSVMMemcpy(queue, blocking, enqueue.for_driver(to, 0), enqueue.for_driver(from, 1),
-                                           size, e.count, e.waits, e.done);
-      });
+  return enqueue_svm_copy(driver().clEnqueueSVMMemcpy, queue, blocking, to, from, size, count, waits, done);
 }
 
 cl_int fill(cl_command_queue queue, void* pointer, const void* pattern, size_t pattern_size, size_t size, cl_uint count,
             const cl_event* waits, cl_event* done) {
   return Enqueue(queue, {count, waits, done})
-      .run(
-          [&](Request& request) {
-            request.forbid(size == 0, clause::kEmptyRange);
-            request.pattern(pattern, pattern_size, address_of(pointer), size);
-            describe_svm(request, pointer, size, Use::write);
-          },
-          [&](Events e) {
-            return driver().clEnqueueSVMMemFill(queue, pointer, pattern, pattern_size, size, e.count, e.waits, e.done);
-          });
+      .run([&](Request& request) { describe_svm_fill(request, pointer, pattern, pattern_size, size); },
+           [&](Events e) {
+             return driver().clEnqueueSVMMemFill(queue, pointer, pattern, pattern_size, size, e.count, e.waits, e.done);
+           });
 }
 
 // What a driver with a copy of its own may touch while it takes a map or an unmap. The real ones touch nothing.
@@ -199,15 +167,8 @@ cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** point
       .run(
           [&](Request& request) {
             check_migration(request, listed.size(), flags);
-            for (size_t index = 0; index < listed.size(); ++index) {
-              const void* const pointer = listed[index];
-              const model::ObjectPtr block = request.model.svm_at(address_of(pointer));
-              if (block) request.whole(block, model::Certainty::unknown, model::Certainty::no);
-              if (block && sizes && lengths[index] != 0)
-                request.command.accesses.back().aim = Range::of(pointer, lengths[index]) - block->storage->host;
-              if (!block)
-                rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
-            }
+            for (size_t index = 0; index < listed.size(); ++index)
+              describe_svm_migration(request, listed[index], sizes ? lengths[index] : 0);
           },
           [&](Events e) {
             return driver().clEnqueueSVMMigrateMem(queue, pointer_count, pointers, sizes, flags, e.count, e.waits,
@@ -216,6 +177,64 @@ cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** point
 }
 
 }  // namespace
+
+void end_block(const model::ObjectPtr& block, const model::Origin& origin) {
+  if (block->storage->usm) checker().indirect_access.freed(block->storage);
+  checker().watcher.svm_ending(*block->storage);
+  checker().model.svm_freed(block, origin);
+}
+
+void free_block_now(const void* pointer, const model::Origin& origin, Findings& out) {
+  model::Model& model = checker().model;
+  const model::ObjectPtr block = model.svm_blocks.find(pointer);
+  if (!block) return rules::check_svm_pointer(address_of(pointer), model, origin, out);
+  rules::check_svm_free(*block, nullptr, origin, out);
+  rules::check_indirect_users(*block, model, origin, out);
+  end_block(block, origin);
+}
+
+void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
+  request.forbid(!pointer, clause::kNullHostPointer);
+  if (request.svm(pointer, size, use)) return;
+  // With system SVM, any memory will do.
+  if (pointer) request.command.undescribed.push_back(Range::of(pointer, size) & Range{1, PTRDIFF_MAX});
+  if (heap_block_at(address_of(pointer)).empty())
+    rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
+}
+
+void describe_svm_fill(Request& request, const void* pointer, const void* pattern, size_t pattern_size, size_t size) {
+  request.forbid(size == 0, clause::kEmptyRange);
+  request.pattern(pattern, pattern_size, address_of(pointer), size);
+  describe_svm(request, pointer, size, Use::write);
+}
+
+void describe_svm_migration(Request& request, const void* pointer, size_t size) {
+  const model::ObjectPtr block = request.model.svm_at(address_of(pointer));
+  if (block) {
+    request.whole(block, model::Certainty::unknown, model::Certainty::no);
+    if (size != 0) request.command.accesses.back().aim = Range::of(pointer, size) - block->storage->host;
+  } else if (heap_block_at(address_of(pointer)).empty()) {
+    rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
+  }
+}
+
+cl_int enqueue_svm_copy(CopyFunction function, cl_command_queue queue, cl_bool blocking, void* to, const void* from,
+                        size_t size, cl_uint count, const cl_event* waits, cl_event* done) {
+  Enqueue enqueue(queue, {count, waits, done}, Enqueue::Kind::transfer, blocking);
+  bool to_host = false;
+  bool from_host = false;
+  return enqueue.run(
+      [&](Request& request) {
+        request.forbid(size == 0, clause::kEmptyRange);
+        request.forbid(to && from && Range::of(to, size).overlaps(Range::of(from, size)), clause::kCopyOverlaps);
+        to_host = describe_side(request, to, size, Use::write);
+        from_host = size != 0 && describe_side(request, from, size, Use::read);
+      },
+      [&](Events e) {
+        return function(queue, blocking, to_host ? enqueue.for_driver(to, 0) : to,
+                        from_host ? enqueue.for_driver(from, to_host ? 1 : 0) : from, size, e.count, e.waits, e.done);
+      });
+}
 
 void intercept_svm(cl_icd_dispatch& table) {
   table.clSVMAlloc = allocate;

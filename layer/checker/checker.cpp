@@ -92,7 +92,10 @@ void Checker::write_summary() {
 void Checker::complete(const model::Nodes& nodes, Findings& out) {
   const std::vector<model::NodePtr> done = model.order.complete(nodes);
   watcher.completed(done, out);
-  for (const model::NodePtr& node : done) model.retire(model::as_command(node));
+  for (const model::NodePtr& node : done) {
+    if (model::as_command(node).indirect.any()) indirect_access.ended(model::as_command(node));
+    model.retire(model::as_command(node));
+  }
 }
 
 // NVIDIA's driver goes on while data is still on its way to or from the host, so with a GPU no memory is handed back on

@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "layer/command/flush_trial.h"
+#include "layer/command/indirect_access.h"
 #include "layer/driver/call.h"
 #include "layer/kernels/launches.h"
 #include "layer/watching/watcher.h"
@@ -83,6 +84,7 @@ class Checker {
   report::Reporter reporter;
   model::Model model;
   Watcher watcher;
+  IndirectAccess indirect_access;
   std::unordered_map<const void*, Traits> contexts;
   std::uint64_t commands = 0;
   Launches launches;

@@ -13,6 +13,7 @@ bool forget_oldest(Findings& out) {
   Checker& state = checker();
   const model::NodePtr oldest = state.model.order.pending().front();
   if (!state.watcher.give_up_on(model::as_command(oldest))) return false;
+  model::as_command(oldest).indirect.reset();  // so that these pins outlast it too
   exceeded(Budget::pending_commands);
   state.excuse({oldest});
   state.complete({oldest}, out);
@@ -53,6 +54,7 @@ void Enqueue::described(Findings& out) {
   rules::check_request(*command_, state.model, out);
   follows_deliveries_ = !state.watcher.deliveries().empty();
   started_ = true;
+  if (command_->indirect.any()) state.indirect_access.starting(*command_, state.model, state.watcher);
   forwarding_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
   if (command_->blocking) about_to_block({command_}, this_call().known_origin(), out);
   provisional_.hold(out);
@@ -112,6 +114,7 @@ bool Enqueue::admit(cl_int status, Findings& out) {
     rules::note_failed_call(command_->origin, status, command_->flaw, command_.get(), out);
   }
   state.watcher.refused(*command_);
+  state.indirect_access.ended(*command_);
   if (status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
     state.excuse(model::Order::pending_ancestry(command_->predecessors()));
   return false;

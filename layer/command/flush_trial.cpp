@@ -1,6 +1,7 @@
 #include "layer/command/flush_trial.h"
 
 #include <condition_variable>
+#include <csignal>
 #include <cstdlib>
 #include <mutex>
 
@@ -75,7 +76,16 @@ void flush_queue_of(cl_event event) {
     driver().clFlush(*queue);
 }
 
+// Callbacks can run on this thread, and stepping must see them.
+void allow_traps() {
+  sigset_t trap;
+  sigemptyset(&trap);
+  sigaddset(&trap, SIGTRAP);
+  pthread_sigmask(SIG_UNBLOCK, &trap, nullptr);
+}
+
 void* conduct(void*) {
+  allow_traps();
   Trial& state = trial();
   Lock lock(state.mutex);
   const Call call("clSetEventCallback", *state.driver, __builtin_frame_address(0));

@@ -86,6 +86,49 @@ void confirm_complete(const model::Nodes& nodes) {
   }
 }
 
+HandOver::HandOver(const model::Nodes& commands, cl_command_queue queue) {
+  bool may_wait = false;
+  bool may_bar = false;
+  checker().transact([&](Findings&) {
+    Checker& state = checker();
+    Deliveries& deliveries = state.watcher.deliveries();
+    due_ = deliveries.behind(commands);
+    may_wait = queue && !due_.empty() && !this_thread.in_callback && host_holds_nothing_back();
+    const auto is_new = [](const model::NodePtr& node) {
+      return !std::exchange(model::as_command(node).handed_over, true);
+    };
+    std::vector<model::NodePtr> all = model::Order::pending_ancestry(commands, is_new);
+    // The program sets a user event itself.
+    std::erase_if(all, [](const model::NodePtr& node) { return !model::as_command(node).queue; });
+    state.excuse(all);
+    for (DueData& each : deliveries.take_hurried()) {
+      if (each.delivery->command->gated()) due_.push_back(std::move(each));
+    }
+    // Where commands may overtake each other, a barrier could hold back the very one that it waits for.
+    const auto known = state.model.queues.find(queue);
+    may_bar = known && known->lane.in_order && state.traits_of(known->context).has_argument_info;
+  });
+
+  // No hold can be put in the wait list of an unknown command.
+  for (const DueData& each : due_) {
+    if (may_wait) deliver(*each.delivery, each.event->wait());
+    const bool needs_hold = may_bar && !may_wait;
+    const auto hold =
+        std::make_shared<Hold>(needs_hold ? PrivateEvent::make_user_event(each.event->context()) : nullptr);
+    deliver_when_over(each, hold);
+    if (cl_event event = hold->event() ? hold->event()->handle() : nullptr)
+      driver().clEnqueueBarrierWithWaitList(queue, 1, &event, nullptr);
+  }
+}
+
+// If the call has waited, the callbacks may be yet to run.
+HandOver::~HandOver() {
+  if (this_thread.in_callback) return;
+  for (const DueData& each : due_) {
+    if (each.event->status() == CL_COMPLETE) deliver(*each.delivery, true);
+  }
+}
+
 void lose_track(const char* function) {
   std::vector<DueData> due;
   bool may_wait = false;

@@ -40,7 +40,20 @@ void deliver_when_over(const DueData& due, const std::shared_ptr<Hold>& hold = n
 // their word: so it waits for each command behind them that fills a shadow.
 void confirm_complete(const model::Nodes& nodes);
 
-// The program is about to do something that can order commands or write memory unseen.
+// Around a call that may wait for some commands, or let something that clsan cannot see follow them. They and all
+// before them are no longer held against the program, and their data is there in time.
+class HandOver {
+ public:
+  // `queue` is where the call enqueues, if it does.
+  HandOver(const model::Nodes& commands, cl_command_queue queue);
+  HandOver(const HandOver&) = delete;
+  ~HandOver();
+
+ private:
+  std::vector<DueData> due_;
+};
+
+// From now on the program can order any command or write any memory unseen.
 void lose_track(const char* function);
 
 }  // namespace clsan::layer

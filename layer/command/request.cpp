@@ -137,6 +137,8 @@ bool Request::svm(const void* pointer, std::size_t size, Use use) {
   const Range extent = block->storage->host_range();
   const Range bytes = Range::of(pointer, size);
   rules::check_fits(bytes, extent, command.origin, out);
+  // The specification of USM has no error for this, so a driver that refuses only happens to catch the bug.
+  if (block->storage->usm && !extent.contains(bytes)) out.back().at_once();
   if (size != 0) add(block, (bytes & extent) - extent.begin, use);
   return true;
 }

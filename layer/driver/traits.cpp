@@ -38,6 +38,7 @@ Traits ask_for_traits(cl_context context) {
     traits.is_pocl = platform == "Portable Computing Language";
     traits.finish_may_return_early = traits.always_has_argument_info = platform == "rusticl";
   }
+  traits.is_cpu = traits.shares_host_memory;
   return traits;
 }
 

@@ -14,6 +14,7 @@ struct Traits {
   bool has_argument_info = false;  // OpenCL 1.2 or later
   bool always_has_argument_info = false;
   bool has_system_svm = false;
+  bool is_cpu = false;  // even under the harsh driver
   bool is_pocl = false;
   bool is_nvidia = false;
   cl_ulong largest_allocation = 0;  // on any of them. Zero if unknown, as is the next.

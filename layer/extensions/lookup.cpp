@@ -10,8 +10,6 @@
 namespace clsan::layer {
 namespace {
 
-using Word = std::uintptr_t;
-
 using CreateQueue = cl_command_queue (*)(cl_context, cl_device_id, const cl_properties*, cl_int*);
 cl_command_queue create_queue(CreateQueue real, cl_context context, cl_device_id device,
                               const cl_properties* properties, cl_int* status) {
@@ -30,16 +28,6 @@ cl_int share(ShareFunction real, cl_command_queue queue, cl_uint object_count, c
              const cl_event* waits, cl_event* done) {
   return enqueue_sharing(real, queue, object_count, objects, {count, waits, done});
 }
-
-// Every OpenCL argument and result is an integer or a pointer, and the caller removes the arguments, so one signature
-// with more of them than any function has forwards them all.
-template <class... Words>
-Word unmodelled(Word (*real)(Words...), Words... words) {
-  lose_track(this_call().name());
-  return real(words...);
-}
-constexpr auto kUnmodelled = unmodelled<Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
-                                        Word, Word, Word, Word, Word>;
 
 // Queries and devices cannot order commands, write memory, or make or end the objects that clsan follows.
 bool is_harmless(std::string_view name) {
@@ -61,6 +49,7 @@ void* wrapper_for(const Lookup& lookup) {
   if (lookup.name.starts_with("clEnqueue") && lookup.name.ends_with("ExternalMemObjectsKHR"))
     return wrap<share, 8>(lookup);
   if (void* wrapper = wrap_semaphore_function(lookup)) return wrapper;
+  if (void* wrapper = wrap_usm_function(lookup)) return wrapper;
   return wrap_command_buffer_function(lookup);
 }
 
@@ -70,7 +59,7 @@ void* stand_in(const char* name, void* real, cl_platform_id platform) {
   if (exported_entry(name)) return in_front_of(real, name);
   const Lookup lookup{name, real, platform};
   if (void* wrapper = wrapper_for(lookup)) return wrapper;
-  if (void* wrapper = wrap<kUnmodelled, 96>(lookup)) return wrapper;
+  if (void* wrapper = wrap_unknown_function(lookup)) return wrapper;
   lose_track(name);
   return real;
 }

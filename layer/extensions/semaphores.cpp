@@ -17,6 +17,7 @@ constexpr cl_properties kSemaphoreType = 0x203D;
 
 struct Semaphore {
   std::uint32_t references = 1;
+  bool is_shared = false;  // with another API, which can signal it and wait for it
   std::deque<model::NodePtr> signals;
   std::deque<model::NodePtr> early_waits;
 };
@@ -30,10 +31,9 @@ std::unordered_map<Handle, Semaphore>& semaphores() {
 Handle create(Create real, cl_context context, const cl_properties* properties, cl_int* status) {
   Handle made = real(context, properties, status);
   if (!made) return nullptr;
-  // Any other property imports or exports it, and then another API can order commands, and the host with them.
-  if (properties && (properties[0] != kSemaphoreType || properties[2] != 0))
-    lose_track("clCreateSemaphoreWithPropertiesKHR for sharing");
-  checker().transact([&](Findings&) { semaphores()[made] = {}; });
+  // Any other property imports or exports it.
+  const bool is_shared = properties && (properties[0] != kSemaphoreType || properties[2] != 0);
+  checker().transact([&](Findings&) { semaphores()[made] = {.is_shared = is_shared}; });
   return made;
 }
 
@@ -72,6 +72,7 @@ cl_int wait(Operate real, cl_command_queue queue, cl_uint semaphore_count, const
       [&](Events e) { return real(queue, semaphore_count, handles, payloads, e.count, e.waits, e.done); },
       [&](Findings&) {
         for_each_known(listed, [&](Semaphore& semaphore) {
+          if (semaphore.is_shared) return;
           if (semaphore.signals.empty()) return semaphore.early_waits.push_back(enqueue.command());
           model::Order::add_late_edge(semaphore.signals.front(), *enqueue.command());
           semaphore.signals.pop_front();
@@ -79,9 +80,28 @@ cl_int wait(Operate real, cl_command_queue queue, cl_uint semaphore_count, const
       });
 }
 
+// The commands whose end another API, and through it the host, can learn of from this signal.
+model::Nodes signalled_to_others(const std::vector<Handle>& handles, cl_command_queue queue,
+                                 std::span<const cl_event> waits) {
+  const std::vector events(waits.begin(), waits.end());
+  const Checker::Lock lock(checker());
+  bool is_shared = false;
+  for_each_known(handles, [&](const Semaphore& semaphore) { is_shared |= semaphore.is_shared; });
+  const auto known = checker().model.queues.find(queue);
+  if (!is_shared || !known) return {};
+  model::Nodes commands = known->lane.frontier;
+  for (cl_event handle : events) {
+    if (const auto event = checker().model.events.find(handle); event && event->command)
+      commands.push_back(event->command);
+  }
+  return commands;
+}
+
 cl_int signal(Operate real, cl_command_queue queue, cl_uint semaphore_count, const Handle* handles,
               const cl_ulong* payloads, cl_uint count, const cl_event* waits, cl_event* done) {
   const std::vector listed(handles, handles + (handles ? semaphore_count : 0));
+  const model::Nodes shared = signalled_to_others(listed, queue, {waits, waits ? count : 0});
+  const HandOver hand_over(shared, queue);
   Enqueue enqueue(queue, {count, waits, done});
   return enqueue.run(
       [&](Request& request) {
@@ -93,6 +113,7 @@ cl_int signal(Operate real, cl_command_queue queue, cl_uint semaphore_count, con
       [&](Events e) { return real(queue, semaphore_count, handles, payloads, e.count, e.waits, e.done); },
       [&](Findings&) {
         for_each_known(listed, [&](Semaphore& semaphore) {
+          if (semaphore.is_shared) return;
           if (semaphore.early_waits.empty()) return semaphore.signals.push_back(enqueue.command());
           model::Order::add_late_edge(enqueue.command(), *semaphore.early_waits.front());
           semaphore.early_waits.pop_front();

@@ -81,5 +81,9 @@ void* wrap(const Lookup& lookup) {
 // Each returns null for a function that is not its own.
 void* wrap_command_buffer_function(const Lookup& lookup);
 void* wrap_semaphore_function(const Lookup& lookup);
+void* wrap_usm_function(const Lookup& lookup);
+
+// For any function. Null if there are no wrappers left.
+void* wrap_unknown_function(const Lookup& lookup);
 
 }  // namespace clsan::layer

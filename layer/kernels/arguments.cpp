@@ -41,7 +41,8 @@ void require(cl_int status) {
 }  // namespace
 
 TwinArguments::TwinArguments(const Kernel& kernel, Twin& twin, const Traits& traits)
-    : kernel_(kernel), twin_(twin), has_system_svm_(traits.has_system_svm) {
+    : kernel_(kernel), twin_(twin), has_system_svm_(traits.has_system_svm || checker().model.has_unknown_memory) {
+  if (kernel.has_unseen_settings) throw Unchecked("it was given to a function that clsan does not model");
   const std::vector<rewrite::Parameter>& parameters = twin.description.parameters;
   if (parameters.size() != kernel.arguments.size()) throw Unchecked("Clang sees other parameters than the driver");
   for (std::size_t index = 0; index < parameters.size(); ++index) {
@@ -61,15 +62,20 @@ void TwinArguments::list_svm_blocks() {
         block && !block->storage->freed)
       declared_blocks_.push_back(extent_of(block->storage->host, block->storage->size, uses_of(*block)));
   };
-  std::ranges::for_each(kernel_.reachable_svm, declare);
+  for (const auto& blocks : kernel_.declared) std::ranges::for_each(blocks, declare);
   std::ranges::for_each(kernel_.arguments, declare, &Kernel::Argument::object);
 
   const model::Model& model = checker().model;
   all_table_ = twin_.all_blocks;
-  if (std::exchange(all_table_.svm_changes, model.svm_changes) == model.svm_changes) return;
+  if (all_table_.svm_changes == model.svm_changes && all_table_.indirect == kernel_.indirect.to_ulong()) return;
+  all_table_.svm_changes = model.svm_changes;
+  all_table_.indirect = kernel_.indirect.to_ulong();
   new_blocks_.emplace();
-  for (const auto& [address, block] : model.svm_blocks.all())
-    new_blocks_->push_back(extent_of(block->storage->host, block->storage->size, rewrite::kUndeclared));
+  for (const auto& [address, block] : model.svm_blocks.all()) {
+    const model::Storage& storage = *block->storage;
+    const bool is_declared = storage.usm && kernel_.indirect[index_of(*storage.usm)];
+    new_blocks_->push_back(extent_of(storage.host, storage.size, is_declared ? kAnyUse : rewrite::kUndeclared));
+  }
 }
 
 Twin::BlockTable TwinArguments::upload(std::vector<rewrite::Extent>& blocks) const {
@@ -77,7 +83,7 @@ Twin::BlockTable TwinArguments::upload(std::vector<rewrite::Extent>& blocks) con
   Owned<cl_mem> buffer =
       blocks.empty() ? nullptr : twin_.device->buffer(blocks.size() * sizeof blocks[0], blocks.data());
   if (!buffer && !blocks.empty()) require(CL_MEM_OBJECT_ALLOCATION_FAILURE);
-  return {std::move(buffer), static_cast<cl_uint>(blocks.size()), all_table_.svm_changes};
+  return {std::move(buffer), static_cast<cl_uint>(blocks.size()), all_table_.svm_changes, all_table_.indirect};
 }
 
 void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
@@ -92,7 +98,8 @@ void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
   for (const Kernel::Argument& argument : kernel_.arguments) {
     if (parameters[next].kind == Kind::buffer && argument.way == Way::value) buffer_indices_.push_back(next);
     const void* value = argument.way == Way::value ? argument.value.data() : nullptr;
-    require(argument.way == Way::svm ? driver().clSetKernelArgSVMPointer(handle, next++, argument.svm_pointer)
+    const auto set_pointer = argument.set_usm_pointer ? argument.set_usm_pointer : driver().clSetKernelArgSVMPointer;
+    require(argument.way == Way::svm ? set_pointer(handle, next++, argument.svm_pointer)
                                      : driver().clSetKernelArg(handle, next++, argument.size, value));
   }
   for (std::size_t index = 0; index < parameters.size(); ++index) {

@@ -11,6 +11,7 @@ namespace clsan::layer {
 struct Kernel {
   struct Argument {
     enum class Way : std::uint8_t { unset, value, no_value, svm };
+    using SetPointer = cl_int (*)(cl_kernel, cl_uint, const void*);
 
     model::ObjectPtr object;
     const void* svm_pointer = nullptr;
@@ -18,6 +19,7 @@ struct Kernel {
 
     // To give the twin the same.
     Way way = Way::unset;
+    SetPointer set_usm_pointer = nullptr;  // if it came that way
     std::size_t size = 0;
     std::string value;
   };
@@ -27,8 +29,9 @@ struct Kernel {
   std::uint32_t references = 1;
   std::shared_ptr<const Signature> signature;
   std::vector<Argument> arguments;
-  std::vector<model::ObjectPtr> reachable_svm;
-  bool declares_system_memory = false;
+  std::array<std::vector<model::ObjectPtr>, 2> declared;  // as SVM and as USM. Null stands for plain memory.
+  model::UsmKinds indirect;
+  bool has_unseen_settings = false;  // from a function that clsan does not model
   std::shared_ptr<Setters> setters;
 
   // Only with the option `kernels`.

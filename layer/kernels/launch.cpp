@@ -125,7 +125,8 @@ class Launch {
     if (command.uncertain() || (twin_ && twin_->has_stalled)) return true;
     if (twin_ && !twin_->description.may_poll) return false;
     const bool follows_pointers = !twin_ || twin_->description.looks_up;
-    return (follows_pointers && (command.reaches_any_memory() || !kernel_.reachable_svm.empty())) ||
+    const bool declares_more = command.indirect.any() || !kernel_.declared[0].empty() || !kernel_.declared[1].empty();
+    return (follows_pointers && (command.reaches_any_memory() || declares_more)) ||
            std::ranges::any_of(kernel_.arguments, shares_live_memory_with_host);
   }
 

@@ -16,6 +16,7 @@ class Twin {
     Owned<cl_mem> buffer;
     cl_uint count = 0;
     std::uint64_t svm_changes = 0;  // of the model, when it was made
+    unsigned long indirect = 0;     // the kinds of USM that count as declared
   };
 
   // What one launch at a time can use.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <boost/container/small_vector.hpp>
 #include <memory>
 #include <vector>
@@ -18,6 +19,12 @@ struct Queue;
 struct HostAccess : Access {
   Range block;  // the heap or SVM block that it starts in, if known
 };
+
+// The kinds of allocation of cl_intel_unified_shared_memory.
+enum class Usm : std::uint8_t { host, device, shared };
+constexpr std::size_t kUsmKinds = 3;
+using UsmKinds = std::bitset<kUsmKinds>;
+constexpr std::size_t index_of(Usm kind) { return static_cast<std::size_t>(kind); }
 
 // A condition in the specification's list of a call's errors. rules/clauses.h has them all.
 struct Clause {
@@ -39,6 +46,7 @@ struct Command : Node, std::enable_shared_from_this<Command> {
   Kind kind = Kind::other;
   bool blocking = false;
   bool passed = false;           // a callback has shown that the driver is past it
+  bool handed_over = false;      // a call that clsan does not model may have waited for it
   bool in_place = false;         // a transfer between an object and its own host pointer, byte for byte
   const Clause* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
   Origin origin;
@@ -46,6 +54,7 @@ struct Command : Node, std::enable_shared_from_this<Command> {
   boost::container::small_vector<Access, 1> accesses;
   std::vector<HostAccess> host;
   std::vector<Alias> aliases;
+  UsmKinds indirect;  // it counts as using every allocation of these kinds
   // Host memory that it may load or store in a way that no access describes. kEverywhere if it runs the program's code
   // or follows the program's pointers.
   std::vector<Range> undescribed;

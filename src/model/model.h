@@ -34,6 +34,12 @@ class Model {
   Handles<MemObject> svm_blocks;
   std::uint64_t svm_changes = 0;  // allocations and frees
 
+  // An unknown extension has allocated memory, which may lie where freed SVM was.
+  bool has_unknown_memory = false;
+
+  // By kind. Every pending launch with indirect access is one of these, or comes before one.
+  std::array<std::vector<NodePtr>, kUsmKinds> indirect_users;
+
   AccessLog host_accesses;
   RangeIndex<StoragePtr> host_storages;  // by address: CL_MEM_USE_HOST_PTR memory in use, and SVM
   RangeIndex<StoragePtr> freed_svm;
@@ -64,8 +70,9 @@ class Model {
   // Every pending command that keeps the object alive is one of these, or comes before one.
   static const std::vector<NodePtr>& last_users_of(const MemObject& object);
 
-  ObjectPtr add_svm(Range bytes, Storage::Kind kind, const Origin& origin);
+  ObjectPtr add_svm(Range bytes, Storage::Kind kind, const Origin& origin, const char* noun = "SVM block");
   ObjectPtr svm_at(std::uintptr_t address) const;
+  StoragePtr freed_svm_at(std::uintptr_t address) const;
   void svm_freed(const ObjectPtr& block, const Origin& origin);
   void free_svm_unless_gated(const Command& command);
 

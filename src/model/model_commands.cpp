@@ -111,6 +111,9 @@ void Model::record(const CommandPtr& command) {
   record_definedness(*command);
   for (Access& access : command->accesses) record_access(*command, access);
   for (HostAccess& access : command->host) record_host_access(*command, access);
+  for (std::size_t kind = 0; kind < kUsmKinds; ++kind) {
+    if (command->indirect[kind]) note_user(indirect_users[kind], *command);
+  }
   if (command->in_place) append_to_recent(command->accesses[0].object->storage->in_place_transfers, command.get());
   if (command->map && command->kind == Command::Kind::map) record_map(command);
   if (command->map && command->kind == Command::Kind::unmap) record_unmap(command);

@@ -123,8 +123,8 @@ const std::vector<NodePtr>& Model::last_users_of(const MemObject& object) {
   return object.is_root ? object.storage->last_users : object.last_users;
 }
 
-ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin) {
-  ObjectPtr block = make_root("SVM block", ++object_count_, bytes.size(), origin);
+ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin, const char* noun) {
+  ObjectPtr block = make_root(noun, ++object_count_, bytes.size(), origin);
   Storage& storage = *block->storage;
   storage.kind = kind;
   storage.host = bytes.begin;
@@ -139,6 +139,10 @@ ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin) 
 ObjectPtr Model::svm_at(std::uintptr_t address) const {
   const StoragePtr storage = host_storages.find(Range::of(address, 1), [](const auto& s) { return s->is_svm(); });
   return storage ? storage->svm_block.lock() : nullptr;
+}
+
+StoragePtr Model::freed_svm_at(std::uintptr_t address) const {
+  return has_unknown_memory ? nullptr : freed_svm.find(Range::of(address, 1));
 }
 
 void Model::svm_freed(const ObjectPtr& block, const Origin& origin) {

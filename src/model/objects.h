@@ -83,6 +83,7 @@ struct Storage {
   enum class Kind : std::uint8_t { device, host_ptr, coarse_svm, fine_svm, atomic_svm };
 
   Kind kind = Kind::device;
+  std::optional<Usm> usm;  // a device allocation is coarse SVM that is never mapped, and the others are fine SVM
   std::size_t size = 0;
   std::uintptr_t host = 0;
   std::string name;

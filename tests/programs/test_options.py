@@ -160,7 +160,7 @@ def test_small_budget_of_guards_is_admitted(run: Runner, budget: int) -> None:
 
 
 @pytest.mark.parametrize(
-    "name, unmodelled", [("usm_copy_links_two_queues", ["clEnqueueMemcpyINTEL"]), ("semaphore_orders_two_queues", [])]
+    "name, unmodelled", [("unknown_command_links_two_queues", ["clEnqueueCopyTEST"]), ("usm_copy_links_two_queues", [])]
 )
 def test_unmodelled_extensions_are_named(run: Runner, name: str, unmodelled: list[str]) -> None:
     outcome = run(*SCENARIOS[name].command, variables={"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"})

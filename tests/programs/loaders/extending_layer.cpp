@@ -1,14 +1,16 @@
-// A layer that gives any driver semaphores, revision 0.9.5 of command buffers, a few vendor functions and the
-// callbacks that drivers leave out, built from core calls. It does just what the scenarios need.
+// A layer that gives any driver semaphores, revision 0.9.5 of command buffers, USM, GL sharing, a few vendor functions
+// and the callbacks that drivers leave out, built from core calls. It does just what the scenarios need.
 #include <CL/cl_layer.h>
 
 #include <algorithm>
+#include <deque>
 #include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "support/dispatch_update.h"
 #include "support/opencl.h"
 
 namespace {
@@ -16,9 +18,13 @@ namespace {
 const cl_icd_dispatch* driver;
 
 constexpr cl_name_version kExtensions[] = {
-    {CL_MAKE_VERSION(0, 9, 5), "cl_khr_command_buffer"},          {CL_MAKE_VERSION(1, 0, 0), "cl_khr_semaphore"},
-    {CL_MAKE_VERSION(1, 0, 0), "cl_khr_create_command_queue"},    {CL_MAKE_VERSION(1, 0, 0), "cl_nv_create_buffer"},
+    {CL_MAKE_VERSION(0, 9, 5), "cl_khr_command_buffer"},
+    {CL_MAKE_VERSION(1, 0, 0), "cl_khr_semaphore"},
+    {CL_MAKE_VERSION(1, 0, 0), "cl_khr_create_command_queue"},
+    {CL_MAKE_VERSION(1, 0, 0), "cl_nv_create_buffer"},
     {CL_MAKE_VERSION(1, 0, 0), "cl_intel_unified_shared_memory"},
+    {CL_MAKE_VERSION(0, 9, 1), "cl_khr_command_buffer_multi_device"},
+    {CL_MAKE_VERSION(0, 9, 2), "cl_khr_command_buffer_mutable_dispatch"},
 };
 
 cl_int answer(const void* data, size_t size, size_t room, void* value, size_t* size_ret) {
@@ -71,44 +77,82 @@ cl_int wait_for_semaphores(cl_command_queue queue, cl_uint count, Semaphore* con
   return status;
 }
 
-// Replayed in order on the queue that it was made for, so sync points need no meaning.
-struct Recording {
-  cl_command_queue queue;
-  std::vector<std::function<cl_int()>> commands;
+struct Recorded {
+  size_t queue;
+  std::vector<cl_uint> after;
+  std::function<cl_int(cl_command_queue)> enqueue;
 };
 
-Recording* create_recording(cl_uint, const cl_command_queue* queues, const cl_properties*, cl_int* error) {
-  return created(new Recording{queues[0]}, error);
+// A sync point is the index of a command.
+struct Recording {
+  std::vector<cl_command_queue> queues;
+  std::deque<Recorded> commands;
+
+  cl_int add(cl_command_queue queue, cl_uint waits, const cl_uint* wait_list, cl_uint* point,
+             std::function<cl_int(cl_command_queue)> enqueue) {
+    const size_t index = queue ? std::find(queues.begin(), queues.end(), queue) - queues.begin() : 0;
+    commands.push_back({index, {wait_list, wait_list + waits}, std::move(enqueue)});
+    if (point) *point = commands.size() - 1;
+    return CL_SUCCESS;
+  }
+};
+
+Recording* create_recording(cl_uint count, const cl_command_queue* queues, const cl_properties*, cl_int* error) {
+  return created(new Recording{{queues, queues + count}}, error);
 }
 
-cl_int record_fill(Recording* into, cl_command_queue, const cl_properties*, cl_mem to, const char* pattern,
-                   size_t pattern_size, size_t offset, size_t bytes, cl_uint, const cl_uint*, cl_uint*, void*) {
-  into->commands.emplace_back([=, copy = std::string(pattern, pattern_size)] {
-    return driver->clEnqueueFillBuffer(into->queue, to, copy.data(), copy.size(), offset, bytes, NO_EVENTS);
+Recording* remap(Recording* original, cl_bool, cl_uint count, const cl_command_queue* queues, cl_uint, void* const*,
+                 void**, cl_int* error) {
+  return created(new Recording{{queues, queues + count}, original->commands}, error);
+}
+
+cl_int record_fill(Recording* into, cl_command_queue queue, const cl_properties*, cl_mem to, const char* pattern,
+                   size_t pattern_size, size_t offset, size_t bytes, cl_uint waits, const cl_uint* wait_list,
+                   cl_uint* point, void*) {
+  return into->add(queue, waits, wait_list, point, [=, copy = std::string(pattern, pattern_size)](cl_command_queue on) {
+    return driver->clEnqueueFillBuffer(on, to, copy.data(), copy.size(), offset, bytes, NO_EVENTS);
   });
-  return CL_SUCCESS;
 }
 
-cl_int record_copy(Recording* into, cl_command_queue, const cl_properties*, cl_mem from, cl_mem to, size_t from_offset,
-                   size_t to_offset, size_t bytes, cl_uint, const cl_uint*, cl_uint*, void*) {
-  into->commands.emplace_back(
-      [=] { return driver->clEnqueueCopyBuffer(into->queue, from, to, from_offset, to_offset, bytes, NO_EVENTS); });
-  return CL_SUCCESS;
+cl_int record_copy(Recording* into, cl_command_queue queue, const cl_properties*, cl_mem from, cl_mem to,
+                   size_t from_offset, size_t to_offset, size_t bytes, cl_uint waits, const cl_uint* wait_list,
+                   cl_uint* point, void*) {
+  return into->add(queue, waits, wait_list, point, [=](cl_command_queue on) {
+    return driver->clEnqueueCopyBuffer(on, from, to, from_offset, to_offset, bytes, NO_EVENTS);
+  });
 }
 
-cl_int record_launch(Recording* into, cl_command_queue, const cl_properties*, cl_kernel kernel, cl_uint dimensions,
-                     const size_t*, const size_t* items, const size_t* group, cl_uint, const cl_uint*, cl_uint*,
-                     void*) {
+cl_int record_svm_copy(Recording* into, cl_command_queue queue, const cl_properties*, void* to, const void* from,
+                       size_t bytes, cl_uint waits, const cl_uint* wait_list, cl_uint* point, void*) {
+  return into->add(queue, waits, wait_list, point, [=](cl_command_queue on) {
+    return driver->clEnqueueSVMMemcpy(on, CL_FALSE, to, from, bytes, NO_EVENTS);
+  });
+}
+
+cl_int record_launch(Recording* into, cl_command_queue queue, const cl_properties*, cl_kernel kernel,
+                     cl_uint dimensions, const size_t*, const size_t* items, const size_t* group, cl_uint waits,
+                     const cl_uint* wait_list, cl_uint* point, cl_kernel* mutable_handle) {
   CHECK(dimensions == 1);
-  into->commands.emplace_back([into, clone = driver->clCloneKernel(kernel, nullptr), items = *items, group = *group] {
-    return driver->clEnqueueNDRangeKernel(into->queue, clone, 1, nullptr, &items, &group, NO_EVENTS);
+  cl_kernel clone = driver->clCloneKernel(kernel, nullptr);
+  if (mutable_handle) *mutable_handle = clone;
+  return into->add(queue, waits, wait_list, point, [clone, items = *items, group = *group](cl_command_queue on) {
+    return driver->clEnqueueNDRangeKernel(on, clone, 1, nullptr, &items, &group, NO_EVENTS);
   });
-  return CL_SUCCESS;
 }
 
-cl_int record_barrier(Recording* into, cl_command_queue, const cl_properties*, cl_uint, const cl_uint*, cl_uint*,
-                      void*) {
-  into->commands.emplace_back([=] { return driver->clEnqueueBarrierWithWaitList(into->queue, NO_EVENTS); });
+cl_int record_barrier(Recording* into, cl_command_queue queue, const cl_properties*, cl_uint waits,
+                      const cl_uint* wait_list, cl_uint* point, void*) {
+  return into->add(queue, waits, wait_list, point,
+                   [](cl_command_queue on) { return driver->clEnqueueBarrierWithWaitList(on, NO_EVENTS); });
+}
+
+cl_int update(Recording*, cl_uint count, const cl_uint*, const DispatchUpdate* const* updates) {
+  for (cl_uint i = 0; i < count; ++i) {
+    for (cl_uint j = 0; j < updates[i]->argument_count; ++j) {
+      const auto [index, size, value] = updates[i]->arguments[j];
+      CHECK_CL(driver->clSetKernelArg(static_cast<cl_kernel>(updates[i]->command), index, size, value));
+    }
+  }
   return CL_SUCCESS;
 }
 
@@ -116,9 +160,80 @@ cl_int finalize(Recording* recording) { return recording ? CL_SUCCESS : CL_INVAL
 
 cl_int replay(cl_uint, cl_command_queue*, Recording* recording, cl_uint waits, const cl_event* wait_list,
               cl_event* done) {
-  CHECK_CL(driver->clEnqueueBarrierWithWaitList(recording->queue, waits, wait_list, nullptr));
-  for (const auto& command : recording->commands) CHECK_CL(command());
-  return driver->clEnqueueMarkerWithWaitList(recording->queue, 0, nullptr, done);
+  std::vector<cl_event> ends;
+  for (const Recorded& command : recording->commands) {
+    cl_command_queue queue = recording->queues[command.queue];
+    std::vector<cl_event> after(wait_list, wait_list + waits);
+    for (const cl_uint point : command.after) after.push_back(ends[point]);
+    if (!after.empty()) CHECK_CL(driver->clEnqueueBarrierWithWaitList(queue, after.size(), after.data(), nullptr));
+    CHECK_CL(command.enqueue(queue));
+    CHECK_CL(driver->clEnqueueMarkerWithWaitList(queue, 0, nullptr, &ends.emplace_back()));
+    CHECK_CL(driver->clFlush(queue));
+  }
+  const cl_int status = driver->clEnqueueMarkerWithWaitList(recording->queues[0], ends.size(), ends.data(), done);
+  for (cl_event end : ends) driver->clReleaseEvent(end);
+  return status;
+}
+
+// USM is SVM here.
+std::vector<cl_command_queue> all_queues;
+
+cl_command_queue create_queue(cl_context context, cl_device_id device, cl_command_queue_properties properties,
+                              cl_int* error) {
+  cl_command_queue queue = driver->clCreateCommandQueue(context, device, properties, error);
+  if (queue && driver->clRetainCommandQueue(queue) == CL_SUCCESS) all_queues.push_back(queue);
+  return queue;
+}
+
+void* allocate_on_host(cl_context context, const cl_properties*, size_t bytes, cl_uint alignment, cl_int* error) {
+  return created(driver->clSVMAlloc(context, CL_MEM_SVM_FINE_GRAIN_BUFFER, bytes, alignment), error);
+}
+
+void* allocate(cl_context context, cl_device_id, const cl_properties*, size_t bytes, cl_uint alignment, cl_int* error) {
+  return allocate_on_host(context, nullptr, bytes, alignment, error);
+}
+
+cl_int free_now(cl_context context, void* pointer) {
+  driver->clSVMFree(context, pointer);
+  return CL_SUCCESS;
+}
+
+cl_int finish_all() {
+  for (cl_command_queue queue : all_queues) CHECK_CL(driver->clFinish(queue));
+  return CL_SUCCESS;
+}
+
+cl_int free_when_unused(cl_context context, void* pointer) {
+  finish_all();
+  return free_now(context, pointer);
+}
+
+cl_int set_bytes(cl_command_queue queue, void* pointer, cl_int value, size_t bytes, cl_uint waits,
+                 const cl_event* wait_list, cl_event* done) {
+  const auto byte = static_cast<cl_uchar>(value);
+  return driver->clEnqueueSVMMemFill(queue, pointer, &byte, 1, bytes, waits, wait_list, done);
+}
+
+cl_int take_hint(cl_command_queue queue, const void*, size_t, cl_bitfield, cl_uint waits, const cl_event* wait_list,
+                 cl_event* done) {
+  return driver->clEnqueueMarkerWithWaitList(queue, waits, wait_list, done);
+}
+
+cl_int set_exec_info(cl_kernel kernel, cl_kernel_exec_info name, size_t size, const void* value) {
+  const bool is_for_usm = name >= CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL;
+  return is_for_usm ? CL_SUCCESS : driver->clSetKernelExecInfo(kernel, name, size, value);
+}
+
+// Every GL buffer is a megabyte of sevens.
+cl_mem create_from_gl(cl_context context, cl_mem_flags flags, cl_GLuint, cl_int* error) {
+  std::vector<int> sevens(1 << 18, 7);
+  return driver->clCreateBuffer(context, flags | CL_MEM_COPY_HOST_PTR, sevens.size() * sizeof(int), sevens.data(),
+                                error);
+}
+
+cl_int share_with_gl(cl_command_queue queue, cl_uint, const cl_mem*, cl_uint waits, const cl_event* wait_list,
+                     cl_event* done) {
+  return driver->clEnqueueMarkerWithWaitList(queue, waits, wait_list, done);
 }
 
 cl_mem create_nv_buffer(cl_context context, cl_mem_flags flags, cl_bitfield, size_t bytes, void* host, cl_int* error) {
@@ -186,7 +301,29 @@ void* find_extension_function(cl_platform_id platform, const char* name) {
       {"clReleaseCommandBufferKHR", address(release<Recording>)},
       {"clCreateBufferNV", address(create_nv_buffer)},
       {"clCreateCommandQueueWithPropertiesKHR", address(driver->clCreateCommandQueueWithProperties)},
+      {"clCommandSVMMemcpyKHR", address(record_svm_copy)},
+      {"clUpdateMutableCommandsKHR", address(update)},
+      {"clRemapCommandBufferKHR", address(remap)},
+      {"clHostMemAllocINTEL", address(allocate_on_host)},
+      {"clDeviceMemAllocINTEL", address(allocate)},
+      {"clSharedMemAllocINTEL", address(allocate)},
+      {"clMemFreeINTEL", address(free_now)},
+      {"clMemBlockingFreeINTEL", address(free_when_unused)},
+      {"clSetKernelArgMemPointerINTEL", address(driver->clSetKernelArgSVMPointer)},
       {"clEnqueueMemcpyINTEL", address(driver->clEnqueueSVMMemcpy)},
+      {"clEnqueueMemFillINTEL", address(driver->clEnqueueSVMMemFill)},
+      {"clEnqueueMemsetINTEL", address(set_bytes)},
+      {"clEnqueueMigrateMemINTEL", address(take_hint)},
+      {"clEnqueueMemAdviseINTEL", address(take_hint)},
+      // clsan knows none of these.
+      {"clEnqueueCopyTEST", address(driver->clEnqueueSVMMemcpy)},
+      {"clEnqueueFillTEST", address(driver->clEnqueueFillBuffer)},
+      {"clEnqueueMapTEST", address(driver->clEnqueueMapBuffer)},
+      {"clWaitForEventsTEST", address(driver->clWaitForEvents)},
+      {"clFinishAllTEST", address(finish_all)},
+      {"clCreateBufferTEST", address(driver->clCreateBuffer)},
+      {"clSetKernelArgTEST", address(driver->clSetKernelArg)},
+      {"clCommandFillTEST", address(record_fill)},
   };
   for (const auto& [known, function] : functions) {
     if (known == name) return function;
@@ -205,6 +342,11 @@ cl_int clInitLayer(cl_uint entries, const cl_icd_dispatch* target, cl_uint* own_
   table.clReleaseProgram = release_program;
   table.clCreateContext = create_context;
   table.clCreateBuffer = create_buffer;
+  table.clCreateCommandQueue = create_queue;
+  table.clSetKernelExecInfo = set_exec_info;
+  table.clCreateFromGLBuffer = create_from_gl;
+  table.clEnqueueAcquireGLObjects = share_with_gl;
+  table.clEnqueueReleaseGLObjects = share_with_gl;
   table.clEnqueueMapImage = map_image;
   table.clSetKernelArg = lenient<&cl_icd_dispatch::clSetKernelArg>;
   table.clSetKernelArgSVMPointer = lenient<&cl_icd_dispatch::clSetKernelArgSVMPointer>;

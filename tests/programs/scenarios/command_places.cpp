@@ -58,7 +58,7 @@ SCENARIO(native_kernels_alternate_with_reads_and_writes_of_one_array, unpinned) 
   cl.start_native(HostStep::run, &first);
   cl.start_read(cl.buffer(4), array);
   cl.start_native(HostStep::run, &second);
-  cl.start_write(result, array);
+  cl.start_write(result, array);  // maybe note or warning: driver-hazard
   CHECK(cl.holds(result, 5) && first.saw_expected && second.saw_expected);
 }
 

@@ -14,8 +14,9 @@ Function* find(const Device& cl, const char* name) {
 
 class Semaphore {
  public:
-  explicit Semaphore(const Device& device) : cl(device) {
-    const cl_semaphore_properties_khr properties[] = {CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, 0};
+  explicit Semaphore(const Device& device, cl_semaphore_properties_khr sharing = 0) : cl(device) {
+    const cl_semaphore_properties_khr properties[] = {CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, sharing, 1,
+                                                      0};
     handle_ = FIND(clCreateSemaphoreWithPropertiesKHR)(cl.context, properties, nullptr);
   }
   ~Semaphore() { CHECK_CL(FIND(clReleaseSemaphoreKHR)(handle_)); }
@@ -77,6 +78,20 @@ SCENARIO(semaphore_wait_is_no_host_wait, extended) {
   cl.start_read(cl.buffer(1), results, {.on = other});
   fetched.signal(other);
   fetched.wait(cl.queue);
+  use(results[kMiddle]);  // error: read-not-ready
+  cl.finish();
+}
+
+SCENARIO(imported_semaphore_tells_the_host_of_earlier_commands, extended) {
+  const Semaphore fetched(cl, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR);
+  cl_mem buffer = cl.buffer(1);
+  int* results = heap_ints(0);
+  cl.start_read(buffer, results);
+  fetched.signal(cl.queue);
+  cl.dawdle();  // stands for the other API's wait
+  use(results[kMiddle]);
+  cl.finish();
+  cl.start_read(buffer, results);
   use(results[kMiddle]);  // error: read-not-ready
   cl.finish();
 }
