@@ -26,15 +26,16 @@ struct Instruction {
 
 // The first trap comes within a few instructions.
 void start_stepping();
-bool is_step(const siginfo_t& info, const ucontext_t& context);
+// If so, the context is the program's own from here on.
+bool is_step(const siginfo_t& info, ucontext_t& context);
 
 // The one that is about to run. Reading it can fault.
 Instruction next_instruction(const ucontext_t& context);
 // At a function's first instruction: one of its first three integer arguments.
 std::uintptr_t argument(const ucontext_t& context, std::size_t index);
 
-// Each trap ends with one of these three.
-void step(ucontext_t& context);
+// Each trap ends with one of these three. The first can fail or fault, and has then changed nothing.
+bool step(ucontext_t& context);
 void stop_stepping(ucontext_t& context);
 // At a function's first instruction: it runs at full speed, and the stepping goes on in its caller if `may_resume`
 // then says so. The function gets another return address, so it must not return twice or care who calls it, and may

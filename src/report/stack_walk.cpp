@@ -20,7 +20,8 @@ constinit std::atomic<std::size_t> walks_in_process = 0;
 struct UnwoundFrame {
   std::uintptr_t pc;
   std::uintptr_t sp;
-  bool interrupted;  // by a signal, so that `pc` is no return address
+  std::uintptr_t slot;  // of `pc`
+  bool interrupted;     // by a signal, so that `pc` is no return address
 };
 
 // Until `visit` returns false.
@@ -30,7 +31,7 @@ void for_each_frame(Visitor visit) {
       [](_Unwind_Context* context, void* visitor) {
         int interrupted = 0;
         const std::uintptr_t pc = _Unwind_GetIPInfo(context, &interrupted);
-        const UnwoundFrame frame{pc, _Unwind_GetCFA(context), interrupted != 0};
+        const UnwoundFrame frame{pc, _Unwind_GetCFA(context), arch::return_address_slot(context), interrupted != 0};
         return pc != 0 && (*static_cast<Visitor*>(visitor))(frame) ? _URC_NO_REASON : _URC_END_OF_STACK;
       },
       &visit);
@@ -44,10 +45,10 @@ Walk unwind(Caller caller) {
   Walk walk;
   for_each_frame([&](const UnwoundFrame& frame) {
     if (walk.marks.empty() && frame.pc != caller.pc) return true;
-    const std::uintptr_t slot = arch::return_address_slot(frame.sp);
-    if (walk.checkable == walk.marks.size() && !frame.interrupted && slot != 0 && load(slot) == frame.pc)
-      ++walk.checkable;
-    walk.marks.push_back({slot, frame.interrupted ? frame.pc + 1 : frame.pc});
+    const bool is_checkable = walk.checkable == walk.marks.size() && !frame.interrupted && frame.slot != 0 &&
+                              arch::return_address_in(load(frame.slot)) == frame.pc;
+    walk.checkable += is_checkable;
+    walk.marks.push_back({frame.slot, is_checkable ? load(frame.slot) : frame.pc + frame.interrupted, frame.sp});
     return walk.marks.size() < kMaxWalkedFrames;
   });
   walk.marks.shrink_to_fit();

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "arch/frames.h"
 #include "report/hash.h"
 #include "report/python_frames.h"
 #include "report/stack_table.h"
@@ -64,7 +65,7 @@ class CacheLoan {
 StackId intern_walk(const Walk& walk, std::span<const PythonFrame> python) {
   std::vector<std::uintptr_t> calls;
   calls.reserve(walk.marks.size());
-  for (const FrameMark& mark : walk.marks) calls.push_back(mark.value - 1);
+  for (const FrameMark& mark : walk.marks) calls.push_back(arch::return_address_in(mark.value) - 1);
   return stack_table().intern(calls, python);
 }
 
@@ -109,9 +110,8 @@ StackId intern(const RawStack& stack) {
   ThreadCache* cache = loan.get();
   if (cache == nullptr) return std::nullopt;
   const Walk& walk = cache->walks.walk_from(caller());
-  // A frame lies between the return address that leads back into it and its own.
   for (std::size_t i = 1; i < walk.checkable; ++i)
-    if (walk.marks[i - 1].slot < address && address < walk.marks[i].slot) return walk.marks[i];
+    if (walk.marks[i - 1].end <= address && address < walk.marks[i].end) return walk.marks[i];
   return std::nullopt;
 }
 

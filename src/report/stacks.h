@@ -31,6 +31,7 @@ StackId intern(const RawStack& stack);
 struct FrameMark {
   std::uintptr_t slot = 0;
   std::uintptr_t value = 0;
+  std::uintptr_t end = 0;  // of the frame, which on AArch64 goes on above the slot
 };
 
 // The frame of the calling thread that holds `address`, if it is among the innermost 47. As cheap as capture_stack().

@@ -9,6 +9,8 @@
 #include <csignal>
 #include <thread>
 
+#include "arch/frames.h"
+#include "arch/machine.h"
 #include "report/stack_table.h"
 #include "report/stack_walk.h"
 #include "report/symbolizer.h"
@@ -164,7 +166,7 @@ TEST(Stacks, AnInterruptedOneStartsAtTheFault) {
   struct sigaction previous {};
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = [](int, siginfo_t* info, void* context) {
-    capture_interrupted_stack(interrupted, static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP], false);
+    capture_interrupted_stack(interrupted, arch::program_counter(*static_cast<ucontext_t*>(context)), false);
     if (kHandlersMayAllocate) inside_handler = leaf();
     mprotect(reinterpret_cast<void*>(address_of(info->si_addr) & ~std::uintptr_t{1}), 1, PROT_READ);
   };
@@ -198,8 +200,8 @@ TEST(Stacks, ATrapIsChargedToTheInstructionBefore) {
 [[gnu::noinline, gnu::no_sanitize("address")]] bool finds_own_frame() {
   volatile int local = 0;
   const std::optional<FrameMark> mark = find_frame(address_of(&local));
-  return mark && mark->value == address_of(__builtin_return_address(0)) &&
-         *reinterpret_cast<std::uintptr_t*>(mark->slot) == mark->value && mark->slot > address_of(&local);
+  return mark && arch::return_address_in(mark->value) == address_of(__builtin_return_address(0)) &&
+         *reinterpret_cast<std::uintptr_t*>(mark->slot) == mark->value && mark->end > address_of(&local);
 }
 
 TEST(FrameHolding, FindsTheReturnAddressOfTheFrame) {

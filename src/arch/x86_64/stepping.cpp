@@ -69,7 +69,7 @@ constexpr std::size_t kCopiedWords = 16;
   asm("pushfq\n.cfi_adjust_cfa_offset 8\norb $1, 1(%rsp)\npopfq\n.cfi_adjust_cfa_offset -8\nret");
 }
 
-bool is_step(const siginfo_t& info, const ucontext_t& context) {
+bool is_step(const siginfo_t& info, ucontext_t& context) {
   return info.si_code == TRAP_TRACE && (context.uc_mcontext.gregs[REG_EFL] & kTrapFlag) != 0;
 }
 
@@ -78,7 +78,7 @@ std::uintptr_t argument(const ucontext_t& context, std::size_t index) {
   return context.uc_mcontext.gregs[kRegisters[index]];
 }
 
-void step(ucontext_t& /*context*/) {}
+bool step(ucontext_t& /*context*/) { return true; }
 
 void stop_stepping(ucontext_t& context) { context.uc_mcontext.gregs[REG_EFL] &= ~kTrapFlag; }
 
