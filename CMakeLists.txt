@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(clsan VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A sanitizer for OpenCL host and device memory")
 
 option(CLSAN_BUILD_TESTS "Build the tests and the benchmark" OFF)
+option(CLSAN_PRECOMPILE "Precompile headers, which is faster from clean and which clang-tidy cannot read" OFF)
 set(CLSAN_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -37,6 +38,13 @@ add_subdirectory(src)
 add_subdirectory(rules)
 add_subdirectory(layer)
 add_subdirectory(tools)
+
+if(CLSAN_PRECOMPILE)
+  target_precompile_headers(clsan_layer PRIVATE layer/checker/checker.h)
+  # The harsh driver does not see the checker, and uses some of its names.
+  file(GLOB harsh_sources CONFIGURE_DEPENDS layer/driver/harsh/*.cpp)
+  set_source_files_properties(${harsh_sources} DIRECTORY layer PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+endif()
 
 # A call passes through many small functions of these. Inlined into each other, they run far fewer
 # instructions.
