@@ -52,11 +52,11 @@ void check_flushed(const model::Nodes& awaited, const Model& model, const Origin
       .at_once();
 }
 
-// One query may be a glance. A second that gets its answer, or many that do not, are a wait.
+// Two queries may be glances. A later one that gets its answer, or many that do not, are a wait.
 void check_polls(const model::Event& event, bool is_complete, const Origin& query, Findings& out) {
   constexpr std::uint32_t kMany = 100;
   const std::uint32_t count = event.polls.count;
-  if (count != kMany && !(is_complete && count > 1 && count < kMany)) return;
+  if (count != kMany && !(is_complete && count > 2 && count < kMany)) return;
   out.add(kMissingFlush, query, "the program polls a command of queue {}, which was never flushed", event.created.queue)
       .related("not flushed since", event.created)
       .missing(fmt::format("clFlush on queue {}", event.created.queue));

@@ -77,6 +77,7 @@ const Clause* flaw_of_image(cl_mem_flags flags, const cl_image_desc& desc, const
 }
 
 const Clause* flaw_of_svm(cl_svm_mem_flags flags, std::size_t size, cl_uint alignment, const Traits& traits) {
+  if (has_vendor_flag(flags & ~(CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS))) return nullptr;
   if (exclude_each_other(flags) || ((flags & CL_MEM_SVM_ATOMICS) && !(flags & CL_MEM_SVM_FINE_GRAIN_BUFFER)))
     return &kSvmFlags;
   if (size == 0 || is_too_large(size, traits)) return &kSvmSize;

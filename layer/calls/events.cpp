@@ -110,6 +110,11 @@ cl_int get_profiling_info(cl_event handle, cl_profiling_info name, std::size_t s
   const auto event = check_use(checker().model.events, handle);
   const cl_int result = driver().clGetEventProfilingInfo(handle, name, size, value, size_ret);
   if (result != CL_SUCCESS || !event) return result;
+  {
+    // This may be the event's own callback, during which rusticl holds its lock.
+    const Checker::Lock lock(checker());
+    if (!event->command) return result;
+  }
   // Success should mean that the command is complete, but memory is moved on that word, so it is checked.
   note_status(*event,
               query<cl_int>(driver().clGetEventInfo, handle, CL_EVENT_COMMAND_EXECUTION_STATUS).value_or(CL_QUEUED));

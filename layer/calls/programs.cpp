@@ -268,7 +268,7 @@ cl_mem_object_type image_type_named(std::string_view name) {
 }
 
 void add_declaration(Parameter& parameter, cl_kernel kernel, cl_uint index, const std::string& type,
-                     std::string_view source) {
+                     std::string_view source, std::map<std::string, std::size_t>& declared_sizes) {
   using Form = Parameter::Form;
   const auto info = driver().clGetKernelArgInfo;
   const auto space = query<cl_kernel_arg_address_qualifier>(info, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
@@ -282,7 +282,10 @@ void add_declaration(Parameter& parameter, cl_kernel kernel, cl_uint index, cons
     parameter.is_plainly_written = parameter.image_access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
   } else if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE) {
     parameter.size = model::builtin_size(type);
-    if (parameter.size == 0 && type != "sampler_t") parameter.size = model::declared_size(source, type);
+    if (parameter.size == 0 && type != "sampler_t") {
+      if (!declared_sizes.contains(type)) declared_sizes[type] = model::declared_size(source, type);
+      parameter.size = declared_sizes[type];
+    }
     if (parameter.size != 0) parameter.form = Form::value;
   } else if (type.ends_with('*')) {
     parameter.form = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? Form::local_pointer : Form::pointer;
@@ -321,6 +324,7 @@ std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handl
   signature->context = query<cl_context>(driver().clGetKernelInfo, kernel, CL_KERNEL_CONTEXT).value_or(nullptr);
   signature->has_system_svm = known.traits.has_system_svm || !known.traits.has_argument_info;
   signature->needs_even_groups = known.needs_even_groups;
+  std::map<std::string, std::size_t> declared_sizes;
   for (cl_uint index = 0; index < count; ++index) {
     Parameter& parameter = signature->parameters.emplace_back(
         known.traits.has_argument_info ? describe_parameter(kernel, index, uses[index].use) : Parameter{});
@@ -328,7 +332,7 @@ std::shared_ptr<const Signature> signature_of(cl_kernel kernel, cl_program handl
     if (known.traits.has_argument_info) {
       const std::string type = query_text(driver().clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
       parameter.may_carry_addresses = known.traits.has_system_svm && may_carry_addresses(type);
-      add_declaration(parameter, kernel, index, type, source);
+      add_declaration(parameter, kernel, index, type, source, declared_sizes);
     }
     if (parameter.is_restrict || parameter.form == Parameter::Form::image) signature->exclusive.push_back(index);
     parameter.description.kernel = name;

@@ -147,7 +147,7 @@ bool begin(Trial& state, const Subject& subject) {
 }  // namespace
 
 bool take(const Subject& subject) {
-  if (this_thread.in_callback || (!is_on && !subject.unflushed)) return false;
+  if (this_thread.in_callback || !subject.unflushed) return false;
   const KeepErrno keep;
   Trial& state = trial();
   driver().clRetainEvent(subject.event);

@@ -10,17 +10,6 @@ void deliver(Delivery& delivery, bool succeeded) {
   checker().transact([&](Findings&) { checker().watcher.deliveries().make(delivery, succeeded); });
 }
 
-// One that completes where a command with these events would start.
-cl_int enqueue_marker(cl_command_queue queue, cl_context context, Events events, cl_event& marker) {
-  if (events.count > 0) return driver().clEnqueueMarkerWithWaitList(queue, events.count, events.waits, &marker);
-  // With an empty list it would also wait for commands that an out-of-order queue lets overtake.
-  const PrivateEventPtr past = PrivateEvent::make_user_event(context);
-  if (!past) return CL_OUT_OF_RESOURCES;
-  past->set_complete();
-  cl_event only = past->handle();
-  return driver().clEnqueueMarkerWithWaitList(queue, 1, &only, &marker);
-}
-
 bool host_holds_nothing_back() {
   return std::ranges::none_of(checker().model.order.pending(), [](const model::NodePtr& node) {
     return node->gated() || node->uncertain() || model::as_command(node).reaches_any_memory();
@@ -46,10 +35,10 @@ std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forward
   if (forwarding.deliver_first.empty() && !forwarding.passes_back_at_its_place) return nullptr;
   const auto context = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
   auto hold = std::make_shared<Hold>(context ? PrivateEvent::make_user_event(*context) : nullptr);
-  cl_event marker = nullptr;
+  PrivateEventPtr marker;
   cl_int status = !context ? CL_INVALID_COMMAND_QUEUE : hold->event_ ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
   if (status == CL_SUCCESS && forwarding.passes_back_at_its_place)
-    status = enqueue_marker(queue, *context, events, marker);
+    marker = PrivateEvent::mark_place(queue, *context, events.count, events.waits, traits.is_pocl, status);
   if (forwarding.passes_back_at_its_place) hold->unmap_ = command;
   if (status == CL_OUT_OF_RESOURCES || status == CL_OUT_OF_HOST_MEMORY) {
     wait_in_place_of_hold(*command, queue, events);
@@ -61,9 +50,7 @@ std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forward
 
   for (const DueData& due : forwarding.deliver_first) deliver_when_over(due, hold);
   if (!marker) return hold;
-  std::make_shared<PrivateEvent>(marker, traits.is_pocl)->when_over([hold](bool succeeded) {
-    hold->may_run_ = succeeded;
-  });
+  marker->when_over([hold](bool succeeded) { hold->may_run_ = succeeded; });
   return hold;
 }
 

@@ -1,5 +1,9 @@
 #include "layer/kernels/setters.h"
 
+#include <unistd.h>
+
+#include <csignal>
+
 #include "layer/driver/call.h"
 #include "watch/threads.h"
 
@@ -8,6 +12,12 @@ namespace {
 
 // Threads that set arguments and never launch would add to the list without end.
 constexpr std::size_t kMostReplaced = 64;
+
+// One that has launched and ended has handed the kernel back.
+bool has_ended(int thread) {
+  const KeepErrno keep;
+  return tgkill(getpid(), thread, 0) != 0;
+}
 
 }  // namespace
 
@@ -28,16 +38,19 @@ void Setters::leave(std::size_t index, std::optional<std::size_t> value) {
   const model::Origin& origin = this_origin();
   lock.lock();
   if (replaced_.size() == kMostReplaced) replaced_.erase(replaced_.begin());
-  replaced_.push_back({old.thread, index, old.value, origin});
+  replaced_.push_back({old.thread, index, old.value, origin, thread});
 }
 
 std::optional<Setters::Replaced> Setters::launch() {
   const int thread = watch::thread_id();
   const std::lock_guard lock(mutex_);
   for (Slot& slot : slots_) slot.thread = 0;
+  for (Replaced& lost : replaced_) lost.was_launched |= lost.by_thread == thread;
   std::optional<Replaced> lacking;
   std::erase_if(replaced_, [&](const Replaced& lost) {
-    if (lost.thread == thread && slots_[lost.index].value != lost.value) lacking = lost;
+    if (lost.thread == thread && slots_[lost.index].value != lost.value &&
+        !(lost.was_launched && has_ended(lost.by_thread)))
+      lacking = lost;
     return lost.thread == thread;
   });
   return lacking;

@@ -29,7 +29,8 @@ def test_description_has_every_section(rule: str) -> None:
     assert re.findall(r"^## (.*)\n\n\S", about(rule), re.MULTILINE) == SECTIONS
 
 
-@pytest.mark.parametrize("rule", RULES)
+# tests/command/test_bisect.py runs the other.
+@pytest.mark.parametrize("rule", [rule for rule in RULES if rule != "fails-on-harsh-device"])
 def test_wrong_example(run: Runner, rule: str) -> None:
     source = paths.RULES / rule / "wrong.cpp"
     (line,) = lines_ending_with(source, "// <- reported here")

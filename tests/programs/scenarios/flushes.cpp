@@ -29,6 +29,18 @@ SCENARIO(polled_after_a_flush) {
   while (status_of(done) != CL_COMPLETE) usleep(1000);
 }
 
+SCENARIO(callback_of_a_flushed_command_beside_one_that_is_not) {
+  Event flushed;
+  Event later;
+  cl.start_fill(cl.buffer(0), 1, {.done = &flushed});
+  CHECK_CL(clFlush(cl.queue));
+  cl.start_fill(cl.buffer(0), 1, {.done = &later});
+  const Callback of_later(later, [] {});
+  const Callback of_flushed(flushed, [] {});
+  of_flushed.wait();
+  cl.finish();
+}
+
 SCENARIO(status_glanced_at_between_commands) {
   Event done;
   start_slow_command(cl, done);

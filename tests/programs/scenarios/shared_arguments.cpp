@@ -82,6 +82,17 @@ SCENARIO(argument_replaced_by_another_thread) {
   cl.finish();
 }
 
+SCENARIO(kernel_handed_to_a_worker_and_back) {
+  cl_kernel kernel = cl.kernel(Kernel::increment, cl.buffer(1));
+  on_another_thread([&] {
+    set(kernel, cl.buffer(1));
+    cl.launch(kernel);
+  });
+  cl.dawdle();
+  cl.launch(kernel);
+  cl.finish();
+}
+
 SCENARIO(argument_repeated_by_another_thread) {
   cl_mem buffer = cl.buffer(1);
   cl_kernel kernel = cl.kernel(Kernel::increment, buffer);
