@@ -136,7 +136,8 @@ cl_mem create(const Wish& wish, cl_int* status, const MakeObject& make) {
     state.watcher.calling(origin, this_call().stack_pointer(), out);
     traits = state.traits_of(wish.context);
     flaw = flaw_of(wish);
-    may_replace = traits.shares_host_memory && state.watcher.enabled() && !flaw;
+    may_replace = traits.shares_host_memory && state.watcher.enabled() && !flaw &&
+                  state.watcher.maps().wants_supplied(origin.stack, wish.size);
     if (wish.parent) live(state.model.objects, wish.parent, origin, out);
     if (wish.uses_host() || wish.copies_host()) {
       // Few drivers touch the padding after an image's last row, but the specification asks for it.

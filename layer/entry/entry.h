@@ -21,7 +21,7 @@ void note_call(const cl_icd_dispatch& driver);
 struct StepAfterCall {
   StepAfterCall() = default;
   StepAfterCall(const StepAfterCall&) = delete;
-  ~StepAfterCall() { offer_turn(this_call().name(), this_call().known_origin().stack); }
+  [[gnu::always_inline]] ~StepAfterCall() { offer_turn(this_call().name(), this_call().known_origin().stack); }
 };
 
 // What a call returns if it cannot be made. A function that returns no status takes a place for it last.

@@ -1,6 +1,8 @@
 // The part of Watcher that follows commands.
 #include "layer/libc/heap.h"
+#include "layer/libc/host_events.h"
 #include "layer/watching/watcher.h"
+#include "watch/threads.h"
 
 namespace clsan::layer {
 namespace {
@@ -25,13 +27,17 @@ bool may_change_host_memory(const Command& command, const model::Access& access)
   return command.kind == Command::Kind::map || (command.kind != Command::Kind::unmap && access.writes != Certainty::no);
 }
 
+bool is_only_for_stepping(const Footprint& bytes) {
+  return watch::pages_inside(bytes.row(0)).empty() || watch::own_stack().overlaps(bytes.bounds());
+}
+
 }  // namespace
 
 template <class Visit>
 void Watcher::for_each_transfer(const Command& command, Visit visit) {
   Record* record = record_of(command);
   if (!record) return;
-  for (std::optional<Transfer>& transfer : record->transfers) {
+  for (const std::unique_ptr<Transfer>& transfer : record->transfers) {
     if (transfer) visit(*transfer);
   }
 }
@@ -56,8 +62,8 @@ void Watcher::give_to_driver(Command& command, const Footprint& bytes, Protectio
   deliveries_.needed_by(command, bytes, forwarding.deliver_first);
 }
 
-void Watcher::start_host_side(Command& command, std::size_t index, std::uintptr_t stack_pointer, Forwarding& forwarding,
-                              Findings& out) {
+void Watcher::start_host_side(Command& command, std::size_t index, bool is_sampled, std::uintptr_t stack_pointer,
+                              Forwarding& forwarding, Findings& out) {
   const model::HostAccess& access = command.host[index];
   const Range bounds = access.bytes.bounds();
   const bool fills = likely(access.writes);
@@ -66,12 +72,16 @@ void Watcher::start_host_side(Command& command, std::size_t index, std::uintptr_
   if (!out.empty()) maps_.misused(bounds);
 
   std::uintptr_t offset = maps_.offset_for_transfer(bounds);
-  if (!command.blocking && enabled()) {
-    Transfer& transfer = record.transfers.at(index).emplace(access);
+  if (!command.blocking && enabled()) record.filtered.at(index).emplace(program_memory, bounds);
+  if (!command.blocking && fills) note_read_into(access.block);
+  if (!is_sampled) {
+    // Stepping has a sampling of its own, and two would not fall together.
+    if (fills && is_only_for_stepping(access.bytes)) record.steps = resources_.turns.need();
+  } else if (!command.blocking && enabled()) {
+    Transfer& transfer = *(record.transfers.at(index) = std::make_unique<Transfer>(access));
     transfer.offset = offset;
     if (fills && offset == 0) record.delivery = transfers_.give_shadow(transfer, stack_pointer);
     if (fills && record.delivery) record.shadow = record.delivery->shadow;
-    if (fills) note_read_into(access.block);
     offset = transfer.offset;
   }
   forwarding.offsets.at(index) = offset;
@@ -104,8 +114,13 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
     may_change(bytes, out);
     give_to_driver(command, bytes, Protection::open, forwarding);
   }
+  const bool may_get_view =
+      command.map && command.kind == Command::Kind::map && command.map->object->storage->host == 0;
+  const bool has_choice = enabled() && (may_get_view || (!command.blocking && !command.host.empty()));
+  const bool is_sampled = !has_choice || resources_.samples(command.origin.stack);
+  if (may_get_view && !is_sampled) record_for(command).maps_in_place = true;
   for (std::size_t index = 0; index < command.host.size(); ++index)
-    start_host_side(command, index, stack_pointer, forwarding, out);
+    start_host_side(command, index, is_sampled, stack_pointer, forwarding, out);
 
   if (command.map && command.kind == Command::Kind::unmap) {
     if (!command.map->view.empty()) transfers_.may_change(command.map->view, out);
@@ -115,10 +130,9 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
     if (must_be_held) record_for(command);
   }
   if (command.map) command.map->watched = true;
-  const bool may_get_view =
-      command.map && command.kind == Command::Kind::map && command.map->object->storage->host == 0;
   const Record* record = record_of(command);
-  forwarding.wants_event |= !command.blocking && enabled() && (may_get_view || (record && record->delivery));
+  forwarding.wants_event |=
+      !command.blocking && enabled() && is_sampled && (may_get_view || (record && record->delivery));
   return forwarding;
 }
 
@@ -141,6 +155,8 @@ void Watcher::observed(const Command& command, std::size_t count) {
 void Watcher::mapped(Command& command, const Traits& traits) {
   model::Map& map = *command.map;
   if (!resources_.options.watch_host || map.object->storage->host != 0) return;
+  if (const Record* record = record_of(command); record && record->maps_in_place)
+    return maps_.mapped_in_place(map.host.bounds());
   // Holding an unmap takes the markers of OpenCL 1.2.
   if (!enabled() || command.uncertain() || !traits.has_argument_info) {
     exceeded(Budget::views);
@@ -222,6 +238,7 @@ void Watcher::ended(Command& command, bool ran, Findings& out) {
 
 void Watcher::completed(const std::vector<model::NodePtr>& nodes, Findings& out) {
   if (!resources_.options.watch_host || nodes.empty()) return;
+  resources_.note_wait();
   for (const model::NodePtr& node : nodes) ended(model::as_command(node), true, out);
   // Only now has every transfer that the unmaps follow left its view.
   for (const model::NodePtr& node : nodes) {
@@ -235,7 +252,8 @@ void Watcher::failed(const Command& command) {
 
 void Watcher::excused(const Command& command) {
   for_each_transfer(command, [&](Transfer& transfer) { transfers_.unwatch(transfer); });
-  const Record* record = record_of(command);
+  Record* record = record_of(command);
+  if (record) record->steps = nullptr;
   if (record && record->delivery && record->delivery->state == Delivery::State::due) {
     if (!command.gated()) deliveries_.expose_as_final(record->delivery->shadow->bytes().bounds());
     deliveries_.hurry(record->delivery);

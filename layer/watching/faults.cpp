@@ -98,18 +98,19 @@ void prepare_for_faults() {
   report::watch_for_abort(on_abort);
 }
 
-void offer_turn(const char* call, std::uint32_t stack) {
+bool gets_turn(const char* call, std::uint32_t stack) {
   Watcher& watcher = checker().watcher;
   // Such a callback may be a command, with a place in the order that the host has not.
   const bool may_be_command = this_thread.in_callback && !this_thread.callback;
-  if (!watcher.turns().are_needed() || may_be_command || this_thread.busy || std::uncaught_exceptions() > 0) return;
+  if (!watcher.turns().are_needed() || may_be_command || this_thread.busy || std::uncaught_exceptions() > 0)
+    return false;
   std::uint32_t steps = 0;
   {
     const KeepErrno keep;
     const Checker::Lock lock(checker());
     without_exceptions([&] { steps = watcher.enabled() ? watcher.turns().grant(call, stack) : 0; });
   }
-  if (steps > 0) watch::start_turn(steps);
+  return steps > 0 && watch::prepare_turn(steps);
 }
 
 }  // namespace clsan::layer

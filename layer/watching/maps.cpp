@@ -60,11 +60,15 @@ DeliveryPtr Maps::mapped(model::Command& command) {
 }
 
 void Maps::mapped_in_place(Range bytes) {
-  in_place_.emplace(bytes.begin, resources_.table.pin(bytes, Protection::open));
+  const auto added = in_place_.emplace(bytes.begin, resources_.table.pin(bytes, Protection::open));
+  in_place_bytes_.add(added->second.range(), 1);
 }
 
 void Maps::unmapped_in_place(std::uintptr_t pointer) {
-  if (const auto found = in_place_.find(pointer); found != in_place_.end()) in_place_.erase(found);
+  const auto found = in_place_.find(pointer);
+  if (found == in_place_.end()) return;
+  in_place_bytes_.add(found->second.range(), -1);
+  in_place_.erase(found);
 }
 
 void Maps::advance(const model::Map& map) {
@@ -198,12 +202,23 @@ void Maps::command_ended(const model::Command& command, const model::Access& acc
   });
 }
 
+// Fresh shared pages cost several times what the allocator's reused ones do. Without them a view is a copy.
+bool Maps::wants_supplied(std::uint32_t site, std::size_t size) const {
+  constexpr unsigned kTemporaries = 4;
+  const auto released = supplied_and_released_.find(site);
+  return !resources_.options.sampling || size > Views::kLargestCopied || released == supplied_and_released_.end() ||
+         released->second < kTemporaries;
+}
+
 void Maps::supplied(const model::Storage& storage, std::shared_ptr<watch::SharedMemory> memory) {
   supplied_[&storage] = std::move(memory);
 }
 
 void Maps::storage_released(const model::Storage& storage) {
-  if (const auto supplied = supplied_.extract(&storage)) views_.forget(supplied.mapped());
+  if (const auto supplied = supplied_.extract(&storage)) {
+    views_.forget(supplied.mapped());
+    ++supplied_and_released_[storage.created.stack];
+  }
   storage.maps.for_each({0, storage.size}, [&](const model::MapPtr& map) {
     if (map->unmapped) return;
     // Released while mapped: the driver may free its side at any time, and the program keeps its own.

@@ -21,6 +21,7 @@ class Maps {
   // A map with no view is the driver's own memory, and pinned until its unmap.
   void mapped_in_place(Range bytes);
   void unmapped_in_place(std::uintptr_t pointer);
+  bool any_in_place(Range bytes) const { return in_place_bytes_.any_in(bytes); }
   // Brings the view in step with the model. Idempotent.
   void advance(const model::Map& map);
 
@@ -40,6 +41,8 @@ class Maps {
   void command_starting(const model::Command& command, const model::Access& access);
   void command_ended(const model::Command& command, const model::Access& access);
 
+  // Whether a buffer from this site is worth storage that can be mapped twice.
+  bool wants_supplied(std::uint32_t site, std::size_t size) const;
   void supplied(const model::Storage& storage, std::shared_ptr<watch::SharedMemory> memory);
   void storage_released(const model::Storage& storage);
 
@@ -88,6 +91,8 @@ class Maps {
   std::unordered_map<const model::Map*, Entry> entries_;
   std::unordered_map<const model::Storage*, std::shared_ptr<watch::SharedMemory>> supplied_;
   std::unordered_multimap<std::uintptr_t, Pin> in_place_;
+  RangeCounts in_place_bytes_;
+  std::unordered_map<std::uint32_t, unsigned> supplied_and_released_;  // by the site that made them
 };
 
 }  // namespace clsan::layer

@@ -44,6 +44,8 @@ void Watcher::created(const model::StoragePtr& storage, const Traits& traits, st
   if (!resources_.options.watch_host) return;
   transfers_.unwatch(storage->host_range());
   storages_.created(storage, traits.tolerates_guards, stack_pointer);
+  // It is another object's memory, as in a view.
+  if (maps_.any_in_place(storage->host_range())) storages_.unwatch(storage->host_range());
 }
 
 void Watcher::object_released(const model::MemObject& object) {
@@ -99,7 +101,7 @@ void Watcher::exiting(Findings& out) {
   for (const model::NodePtr& node : model_.order.pending()) {
     const Record* record = record_of(model::as_command(node));
     if (!record || node->gated() || node->uncertain()) continue;
-    for (const std::optional<Transfer>& read : record->transfers) {
+    for (const std::unique_ptr<Transfer>& read : record->transfers) {
       if (read && read->fills() && !read->was_watched() && read->access.logged)
         rules::report_never_awaited(model::as_command(node), out);
     }

@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t kMaxGuardedRows = 64;
 constexpr std::size_t kMaxAreasOfOneRange = 8;
 constexpr std::size_t kShareOfAddressSpace = 8;
+constexpr std::uint64_t kAlwaysWatched = 64;
+constexpr std::uint64_t kLongestBurst = 1024;
 
 const char* heap_problem() {
   switch (heap_hooks()) {
@@ -25,7 +27,8 @@ const char* heap_problem() {
 
 }  // namespace
 
-Resources::Resources(model::Model& model, const report::Options& options) : model(model), options(options) {
+Resources::Resources(model::Model& model, const report::Options& options)
+    : model(model), options(options), sampling_(options.sampling, kAlwaysWatched, kLongestBurst) {
   watch::self_check = options.self_check;
   if (!options.watch_host) {
     stop("watch_host=0; remove that option to enable it");
@@ -60,9 +63,8 @@ Guardable Resources::guardable(const Footprint& bytes, Range block, std::uintptr
     const bool follows_a_guard = table.forbids(Range::of(area->range.begin - 1, 1), false);
     if (block.empty() && (area->range.contains(stack_pointer) || (!follows_a_guard && watch::may_be_stack(*area))))
       return {};
-    // The parts of an area that was never touched would not rejoin after a guard, and then mremap fails on it.
     if (block.empty() && area->anonymous && area->writable && !area->shared)
-      watch::PageTable::populate(Range::of(rest.begin, watch::page_size()));
+      found.to_touch.push_back(Range::of(rest.begin, watch::page_size()));
     found.is_private &= !area->shared;
     found.is_movable &= areas == 0 && area->anonymous;
     rest.begin = area->range.end;
@@ -90,6 +92,12 @@ std::vector<Guard> Resources::guard(const std::vector<Range>& pages, Protection 
 bool Resources::has_address_space_for(std::size_t size) const {
   const std::optional<std::size_t> left = watch::address_space_left();
   return !left || table.reserved_bytes() + size <= (*left + table.reserved_bytes()) / kShareOfAddressSpace;
+}
+
+bool Resources::samples(std::uint32_t site) {
+  const bool watches = sampling_.watches(site);
+  if (!watches) exceeded(Budget::sampling);
+  return watches;
 }
 
 void Resources::summarise(report::Summary& summary) const {

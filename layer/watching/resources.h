@@ -24,6 +24,13 @@ struct Guardable {
   std::vector<Range> pages;
   bool is_private = true;  // no second address leads to them
   bool is_movable = true;
+  // The parts of an area that was never touched would not rejoin after a guard, and then mremap fails on it. So these
+  // pages are to be touched first.
+  std::vector<Range> to_touch;
+
+  void touch_areas() const {
+    for (const Range page : to_touch) watch::PageTable::populate(page);
+  }
 };
 
 // What the parts of the watcher share, and the rules for spending it.
@@ -43,6 +50,10 @@ class Resources {
   std::vector<Guard> guard(const std::vector<Range>& pages, Protection permitted);
   bool has_address_space_for(std::size_t size) const;
 
+  // Counts a use of the call site. False, and counted, if this one is to go unwatched.
+  bool samples(std::uint32_t site);
+  void note_wait() { sampling_.note_wait(); }
+
   void summarise(report::Summary& summary) const;
 
   model::Model& model;
@@ -54,6 +65,7 @@ class Resources {
 
  private:
   std::string stopped_;
+  Sampling sampling_;
 };
 
 }  // namespace clsan::layer

@@ -6,22 +6,29 @@ namespace clsan::layer {
 namespace {
 
 constexpr std::uint64_t kBurst = 12;
+constexpr std::uint64_t kShortestPause = 4 * kBurst;
 constexpr std::uint64_t kLongestPause = 4096;
 
-// From a quarter to a half of the uses so far. Sites that are used equally often pause together.
+// From a third to two thirds of the uses so far. Sites that are used equally often pause together.
 std::uint64_t pause_after(std::uint64_t uses) {
   constexpr std::uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-  const std::uint64_t half = std::min(uses / 2, kLongestPause) / 2;
-  return half + (uses * kGoldenRatio >> 32) % (half + 1);
+  const std::uint64_t least = std::clamp(uses / 3, kShortestPause, kLongestPause / 2);
+  return least + (uses * kGoldenRatio >> 32) % least;
 }
 
 }  // namespace
 
-bool Sampling::watches(std::uint64_t site, std::uint64_t first) {
+bool Sampling::watches(std::uint64_t site) {
   if (!is_on_) return true;
-  auto& [uses, burst] = sites_[site];
+  auto& [uses, burst, waits_before_burst] = sites_[site];
   if (++uses <= burst) return false;
-  if (uses >= std::max(first, burst + kBurst)) burst = uses + pause_after(uses);
+  const std::uint64_t length = uses - burst;
+  if (length == 1) waits_before_burst = waits_;
+  if (uses < first_ || length < kBurst || (waits_ - waits_before_burst < kBurst - 1 && length < longest_burst_))
+    return true;
+  // A burst that had to be longer earns a longer pause.
+  const std::uint64_t scale = burst == 0 && uses == first_ ? 1 : length / kBurst;
+  burst = uses + scale * pause_after(uses / scale);
   return true;
 }
 

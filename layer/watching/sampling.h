@@ -12,18 +12,26 @@ namespace clsan::layer {
 // period hides in them.
 class Sampling {
  public:
-  explicit Sampling(bool is_on) : is_on_(is_on) {}
+  // A site's `first` uses are always watched. A burst also lasts for more than ten waits, so that an inner loop does
+  // not use it up, but for no more than `longest_burst` uses.
+  Sampling(bool is_on, std::uint64_t first, std::uint64_t longest_burst = 0)
+      : is_on_(is_on), first_(first), longest_burst_(longest_burst) {}
 
-  // Counts a use. The site's `first` ones are always watched.
-  bool watches(std::uint64_t site, std::uint64_t first);
+  // Counts a use.
+  bool watches(std::uint64_t site);
+  void note_wait() { ++waits_; }
 
  private:
   struct Site {
     std::uint64_t uses = 0;
-    std::uint64_t burst = 0;  // where the latest or the next one starts
+    std::uint64_t burst = 0;  // the uses before the present or the next one
+    std::uint64_t waits_before_burst = 0;
   };
 
   bool is_on_;
+  std::uint64_t first_;
+  std::uint64_t longest_burst_;
+  std::uint64_t waits_ = 0;
   std::unordered_map<std::uint64_t, Site> sites_;
 };
 

@@ -68,8 +68,9 @@ void Storages::created(const model::StoragePtr& storage, bool may_guard, std::ui
   // Without the hooks, memory could be freed and used again under a guard.
   if (entry.watched && may_guard && heap_hooks() == HeapHooks::complete) {
     resources_.table.apply();
-    const Guardable found = resources_.guardable(bytes, heap_block_at(bytes.begin), stack_pointer);
+    Guardable found = resources_.guardable(bytes, heap_block_at(bytes.begin), stack_pointer);
     if (!found.pages.empty()) entry.pages = found.pages[0];
+    entry.to_touch = std::move(found.to_touch);
   }
   if (storage->kind == Storage::Kind::coarse_svm && entry.pages.empty()) exceeded(Budget::svm_guards);
   if (storage->host_copy && watch::sample_of(bytes) != bytes) exceeded(Budget::host_ptr_sample);
@@ -99,6 +100,11 @@ void Storages::command_starting(const model::Command& command, const model::Acce
   } else if (likely(access.reads) && !command.maps_or_unmaps() && std::exchange(entry->host_had_its_turn, false) &&
              has_changed(*entry)) {
     entry->storage->host_copy->changed_on_host({{0, entry->storage->size}, {}, false});
+  }
+  // Only the guards are sampled. The model's picture of a host pointer rests on its checksum, and on guard_host_ptr.
+  if (command.kind == model::Command::Kind::map && !entry->pages.empty() && !resources_.options.guard_host_ptr) {
+    entry->is_sampled = resources_.samples(command.origin.stack);
+    changed(*entry->storage);
   }
   ++entry->commands;
 }
@@ -138,7 +144,7 @@ void Storages::settle() {
 
 // A page gets the most that any of its bytes permits, so no guard covers an access that is right.
 Storages::Permitted Storages::permitted(const Entry& entry) const {
-  if (!entry.watched || entry.pages.empty()) return {};
+  if (!entry.watched || !entry.is_sampled || entry.pages.empty()) return {};
   const Storage& storage = *entry.storage;
   const auto maps = open_maps(storage);
   if (!maps || (maps->empty() && !storage.is_svm() && !resources_.options.guard_host_ptr)) return {};
@@ -191,7 +197,9 @@ bool Storages::needs_steps(const Entry& entry) const {
 void Storages::watch_slack(Entry& entry) {
   const Storage& storage = *entry.storage;
   if (!entry.watched) entry.slack.reset();
-  if (entry.slack || !entry.watched || entry.commands > 0 || entry.map_is_misused || !storage.host_copy) return;
+  if (entry.slack || !entry.watched || entry.commands > 0 || entry.map_is_misused || !storage.host_copy ||
+      !entry.is_sampled)
+    return;
   const auto maps = open_maps(storage);
   if (!maps || maps->size() != 1 || !maps->front()->ready() || maps->front()->unmapped) return;
   if (resources_.table.pins().may_store(storage.host_range())) return;
@@ -204,6 +212,7 @@ void Storages::watch_slack(Entry& entry) {
 
 void Storages::refresh(Entry& entry) {
   if (Permitted wanted = permitted(entry); wanted != entry.permitted) {
+    for (const Range page : std::exchange(entry.to_touch, {})) watch::PageTable::populate(page);
     entry.guards = resources_.guard(wanted.closed, Protection::none);
     std::ranges::move(resources_.guard(wanted.read_only, Protection::read_only), std::back_inserter(entry.guards));
     entry.permitted = std::move(wanted);

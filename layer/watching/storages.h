@@ -53,8 +53,10 @@ class Storages {
     model::StoragePtr storage;
     std::optional<watch::FilterEntry> filtered;
     Frames::Handle frame;
-    Pin in_view;  // the driver has this part of a view for as long as the object lives
-    Range pages;  // that may be guarded
+    Pin in_view;                  // the driver has this part of a view for as long as the object lives
+    Range pages;                  // that may be guarded
+    std::vector<Range> to_touch;  // before the first guard
+    bool is_sampled = true;
     Permitted permitted;
     std::vector<Guard> guards;
     Turns::Need steps;

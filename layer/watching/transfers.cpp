@@ -1,7 +1,6 @@
 #include "layer/watching/transfers.h"
 
 #include "layer/driver/call.h"
-#include "layer/libc/host_events.h"
 #include "watch/areas.h"
 #include "watch/checksum.h"
 #include "watch/signals.h"
@@ -25,9 +24,7 @@ std::optional<std::uint64_t> checksum_of(const Transfer& write) {
 
 }  // namespace
 
-Transfer::Transfer(const model::HostAccess& access) : access(access), filtered(program_memory, access.bytes.bounds()) {}
-
-bool Transfer::was_watched() const { return watched || (steps && gaps_before == watch::gaps()); }
+bool Transfer::was_watched() const { return watched || (steps && gaps_before == watch::gaps_but_for_sampling()); }
 
 DeliveryPtr Transfers::give_shadow(Transfer& read, std::uintptr_t stack_pointer) {
   const Footprint& bytes = read.access.bytes;
@@ -51,6 +48,7 @@ DeliveryPtr Transfers::give_shadow(Transfer& read, std::uintptr_t stack_pointer)
   }
 
   if (!resources_.may_add_guards(found.pages.size() + 1)) return nullptr;
+  found.touch_areas();
   std::shared_ptr shadow = watch::Shadow::make(table, bytes, found.is_movable ? found.pages[0] : Range{});
   if (!shadow) return nullptr;
   read.offset = shadow->offset();
@@ -90,7 +88,7 @@ void Transfers::watch_read(Transfer& read, bool may_guard, std::uintptr_t stack_
 
   if (!wholly_guarded) {
     read.steps = resources_.turns.need();
-    read.gaps_before = watch::gaps();
+    read.gaps_before = watch::gaps_but_for_sampling();
   }
   if (read.steps || !read.guards.empty()) read.position = reads_.insert(bounds, &read);
 }
@@ -102,6 +100,7 @@ void Transfers::watch_write(Transfer& write, bool may_guard, std::uintptr_t stac
   if (may_guard && !write.access.command->gated()) {
     resources_.table.apply();
     const Guardable found = resources_.guardable(bytes, write.access.block, stack_pointer);
+    found.touch_areas();
     write.guards = resources_.guard(found.pages, Protection::read_only);
   }
 

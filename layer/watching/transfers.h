@@ -4,19 +4,17 @@
 
 #include "base/range_index.h"
 #include "layer/watching/deliveries.h"
-#include "watch/page_filter.h"
 
 namespace clsan::layer {
 
 // The host side of a read or write that the program has not waited for.
 struct Transfer {
-  explicit Transfer(const model::HostAccess& access);
+  explicit Transfer(const model::HostAccess& access) : access(access) {}
   bool fills() const { return likely(access.writes); }
   // Whether an early use of a read would have been seen.
   bool was_watched() const;
 
   const model::HostAccess& access;
-  watch::FilterEntry filtered;
   std::uintptr_t offset = 0;  // to the address that the driver was given
   std::vector<Guard> guards;
   Turns::Need steps;

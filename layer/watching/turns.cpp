@@ -47,7 +47,7 @@ void Turns::look_for_problem() {
 bool Turns::is_sampled(std::uint64_t site, bool is_new) {
   const std::uint64_t allowed =
       (is_new ? kTurnsOfProcessForNewSites : kTurnsOfProcess) * options_.max_steps + ++requests_ / kCallsPerStep;
-  return sampling_.watches(watch::steps_taken() < allowed ? site : kWholeProcess, options_.watchpoints_per_site);
+  return sampling_.watches(watch::steps_taken() < allowed ? site : kWholeProcess);
 }
 
 std::uint32_t Turns::grant(const char* call, std::uint32_t stack) {
@@ -65,7 +65,7 @@ std::uint32_t Turns::grant(const char* call, std::uint32_t stack) {
   if (is_wanted) look_for_problem();
   if (problem_ || !is_wanted) {
     exceeded(problem_ ? Budget::no_stepping : Budget::turns);
-    watch::skip_turn();
+    watch::skip_turn(!problem_);
     return 0;
   }
   // Where the program goes on for long, more steps are unlikely to reach its next call either.

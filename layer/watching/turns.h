@@ -29,13 +29,13 @@ class Turns {
 
   // Why there are none, or null.
   const char* problem() const { return problem_; }
-  void look_for_problem();
 
  private:
+  void look_for_problem();
   bool is_sampled(std::uint64_t site, bool is_new);
 
   const report::Options& options_;
-  Sampling sampling_{options_.sampling};
+  Sampling sampling_{options_.sampling, static_cast<std::uint64_t>(options_.watchpoints_per_site)};
   std::unordered_map<std::uint64_t, unsigned> ran_out_;  // how often, for each site
   unsigned ran_out_anywhere_ = 0;
   std::uint64_t requests_ = 0;

@@ -8,7 +8,6 @@ namespace clsan::layer {
 namespace {
 
 constexpr std::size_t kSmallestAliased = 64 << 10;
-constexpr std::size_t kLargestCopied = 64 << 20;
 constexpr std::size_t kMaxLiveCopiedBytes = 128 << 20;
 constexpr std::size_t kLeastMargin = 64 << 10;
 constexpr std::size_t kLargestMargin = std::size_t{1} << 30;

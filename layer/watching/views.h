@@ -28,6 +28,8 @@ struct View {
 // alone, at which a stale pointer is still caught. One that is pinned is left as it is.
 class Views {
  public:
+  static constexpr std::size_t kLargestCopied = 64 << 20;
+
   struct Wish {
     model::MapPtr map;  // still at the driver's address
     std::uint32_t site;

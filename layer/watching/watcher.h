@@ -66,7 +66,9 @@ class Watcher {
   class Loan;
   Loan lend(Range bytes, bool store);
   void created(const model::StoragePtr& storage, const Traits& traits, std::uintptr_t stack_pointer);
-  void copied_from(model::Storage& storage, Range source) { copied_sources_.add(storage, source); }
+  void copied_from(model::Storage& storage, Range source) {
+    if (!maps_.any_in_place(source)) copied_sources_.add(storage, source);
+  }
   void object_released(const model::MemObject& object);
   void svm_ending(const model::Storage& storage);
   void memory_ending(Range bytes, const model::Origin& origin, Findings& out);
@@ -92,7 +94,10 @@ class Watcher {
   // What is kept of a command that concerns host memory.
   struct Record {
     boost::container::small_vector<Pin, 2> pins;
-    std::array<std::optional<Transfer>, 2> transfers;
+    std::array<std::optional<watch::FilterEntry>, 2> filtered;
+    std::array<std::unique_ptr<Transfer>, 2> transfers;  // if it is sampled
+    Turns::Need steps;                                   // if not
+    bool maps_in_place = false;
     DeliveryPtr delivery;
     std::shared_ptr<watch::Shadow> shadow;  // which the driver may use even when nothing is owed any more
     PrivateEventPtr event;
@@ -104,8 +109,8 @@ class Watcher {
   static void for_each_transfer(const model::Command& command, Visit visit);
   void may_change(Range bytes, Findings& out);
   void give_to_driver(model::Command& command, const Footprint& bytes, Protection need, Forwarding& forwarding);
-  void start_host_side(model::Command& command, std::size_t index, std::uintptr_t stack_pointer, Forwarding& forwarding,
-                       Findings& out);
+  void start_host_side(model::Command& command, std::size_t index, bool is_sampled, std::uintptr_t stack_pointer,
+                       Forwarding& forwarding, Findings& out);
   void unmap_has_begun(const model::Map& map);
   void ended(model::Command& command, bool ran, Findings& out);
 

@@ -7,6 +7,7 @@ namespace clsan {
 
 // Every limit that can cost a check. Running into one removes checks, never safety, and shows in the summary.
 enum class Budget {
+  sampling,
   no_stepping,
   turns,
   steps,

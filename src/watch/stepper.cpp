@@ -36,11 +36,12 @@ using State = Turn::State;
 thread_local constinit Turn turn{};
 std::atomic<void (*)(const Step&)> look_at;
 constinit std::atomic<std::uint64_t> step_count;
-constinit std::atomic<std::uint64_t> gap_count;
+constinit std::atomic<std::uint64_t> sampled_gaps;
+constinit std::atomic<std::uint64_t> other_gaps;
 
 void note_gap(Budget budget) {
   exceeded(budget);
-  skip_turn();
+  skip_turn(false);
 }
 
 // The function may have blocked the signal, or replaced its handler.
@@ -119,21 +120,26 @@ const char* stepping_problem() {
   return "the program runs in an emulator that cannot step, such as Valgrind";
 }
 
-void start_turn(std::uint32_t steps) {
-  if (!can_take_traps()) return note_gap(Budget::unsteppable);
+bool prepare_turn(std::uint32_t steps) {
+  if (!can_take_traps()) {
+    note_gap(Budget::unsteppable);
+    return false;
+  }
   // An exception or a jump has left the last one.
   if (turn.state != State::over) note_gap(Budget::unsteppable);
   turn = {.state = State::leaving, .steps_left = steps, .trapping = turn.trapping + 1};
-  arch::start_stepping();
+  return true;
 }
 
-void skip_turn() { gap_count.fetch_add(1, std::memory_order_relaxed); }
+void skip_turn(bool by_sampling) { (by_sampling ? sampled_gaps : other_gaps).fetch_add(1, std::memory_order_relaxed); }
 
 bool turn_ran_out() { return std::exchange(turn.ran_out, false); }
 
 std::uint64_t steps_taken() { return step_count.load(std::memory_order_relaxed); }
 
-std::uint64_t gaps() { return gap_count.load(std::memory_order_relaxed); }
+std::uint64_t gaps() { return sampled_gaps + other_gaps; }
+
+std::uint64_t gaps_but_for_sampling() { return other_gaps; }
 
 bool take_step(const siginfo_t& info, ucontext_t& context) {
   if (turn.trapping == 0 || !arch::is_step(info, context)) return false;

@@ -28,16 +28,17 @@ void set_step_handler(void (*look)(const Step&));
 // Why no thread can be stepped, or null. The fault signals must be held.
 const char* stepping_problem();
 
-// To be called last in an OpenCL call. Does nothing, and counts it, if the thread could not take a trap.
-void start_turn(std::uint32_t steps);
+// Unless false, and counted, because the thread could not take a trap, arch::start_stepping() must follow.
+bool prepare_turn(std::uint32_t steps);
 // The thread goes on with no turn, though it needs one.
-void skip_turn();
+void skip_turn(bool by_sampling);
 // Whether the calling thread's latest turn used up its steps. Each is told once.
 bool turn_ran_out();
 
 // Of the process. A *gap* is a stretch of the program that needed stepping and got none.
 std::uint64_t steps_taken();
 std::uint64_t gaps();
+std::uint64_t gaps_but_for_sampling();
 
 // For the SIGTRAP handler. False if the trap is not clsan's.
 bool take_step(const siginfo_t& info, ucontext_t& context);
