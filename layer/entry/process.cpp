@@ -14,6 +14,7 @@
 #include "layer/libc/next.h"
 #include "layer/watching/faults.h"
 #include "watch/threads.h"
+#include "watch/until_exec.h"
 
 namespace clsan::layer {
 namespace {
@@ -41,7 +42,7 @@ void before_fork() {
     child_has_copied[0] = -1;
 }
 
-// The child copies the memory that clsan made shared. Until it has, the parent must not change it.
+// The child copies the memory that clsan made shared. Until it has, or has called exec, the parent must not change it.
 void after_fork_in_parent() {
   if (!fork_is_prepared) return;
   const KeepErrno keep;
@@ -56,17 +57,26 @@ void after_fork_in_parent() {
   this_thread.busy = false;
 }
 
+void finish_fork() {
+  const Checker::Lock lock(checker());
+  without_exceptions([] { checker().watcher.finish_fork(); });
+  if (child_has_copied[1] >= 0) close(child_has_copied[1]);
+}
+
 void after_fork_in_child() {
   if (!fork_is_prepared) return;
   owner = getpid();
   forked = true;
-  without_exceptions([] { checker().start_afresh_after_fork(); });
-  for (const int end : child_has_copied) {
-    if (end >= 0) close(end);
-  }
+  if (child_has_copied[0] >= 0) close(child_has_copied[0]);
+  bool may_wait = false;
+  without_exceptions([&] {
+    checker().start_afresh_after_fork();
+    may_wait = child_has_copied[0] >= 0 && checker().watcher.may_put_off_fork();
+  });
   checker().unlock();
   checker().reporter.after_fork(true);
   this_thread.busy = false;
+  may_wait ? watch::put_off_until_exec(finish_fork, child_has_copied[1]) : finish_fork();
 }
 
 void start(const std::string& loader) {

@@ -231,8 +231,29 @@ void Maps::storage_released(const model::Storage& storage) {
   });
 }
 
+// The pages of maps with no view that are shared only because clsan supplied them.
+std::vector<Range> Maps::shared_in_place() const {
+  std::vector<Range> pages;
+  if (in_place_.empty()) return pages;
+  for (const auto& [storage, memory] : supplied_)
+    in_place_bytes_.for_each_run(memory->range(), [&](Range run, int) { pages.push_back(watch::pages_around(run)); });
+  return pages;
+}
+
 bool Maps::has_aliases() const {
-  return std::ranges::any_of(entries_, [](const auto& entry) { return !is_copy(*entry.second.view); });
+  return !shared_in_place().empty() ||
+         std::ranges::any_of(entries_, [](const auto& entry) { return !is_copy(*entry.second.view); });
+}
+
+bool Maps::stop_stores_to_aliases() {
+  watch::PageTable& table = resources_.table;
+  for (const auto& [map, entry] : entries_) {
+    if (!is_copy(*entry.view)) table.guard(entry.view->pages, Protection::read_only).keep();
+  }
+  table.apply();
+  return shared_in_place().empty() && std::ranges::all_of(entries_, [&](const auto& entry) {
+           return is_copy(*entry.second.view) || table.restricts_all_of(entry.second.view->pages);
+         });
 }
 
 void Maps::make_private_after_fork() {
@@ -241,6 +262,11 @@ void Maps::make_private_after_fork() {
     if (is_copy(view) || !resources_.table.map_fresh(view.pages)) continue;
     Shadow(resources_.table, view.pages, view.aliased.begin, Shadow::Join::copied).to_program(false);
     entry.shadow = nullptr;
+  }
+  for (const Range pages : shared_in_place()) {
+    const watch::Reservation room = resources_.table.reserve(pages.size(), pages.begin);
+    if (room && resources_.table.alias(pages, room.range().begin) && resources_.table.map_fresh(pages))
+      Shadow(resources_.table, pages, room.range().begin, Shadow::Join::copied).to_program(false);
   }
 }
 

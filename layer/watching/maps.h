@@ -48,6 +48,8 @@ class Maps {
 
   bool empty() const { return entries_.empty() && in_place_.empty(); }
   bool has_aliases() const;
+  // Until make_private_after_fork(). False if some store would get through.
+  bool stop_stores_to_aliases();
   void make_private_after_fork();
   void verify_all() const;
 
@@ -82,6 +84,7 @@ class Maps {
   void watch_slack(Entry& entry);
   void check_slack(Entry& entry, const model::Origin& unmap, Findings& out);
   void to_driver(Entry& entry);
+  std::vector<Range> shared_in_place() const;
   template <class Visit>
   void for_each_open_copy(const model::Access& access, Visit visit);
 

@@ -118,6 +118,9 @@ void Watcher::after_fork_in_child() {
   // The child may lack memory of the driver's.
   watch::self_check = false;
   watch::cancel_turn();
+}
+
+void Watcher::finish_fork() {
   stop("this process was forked from one that uses OpenCL");
   maps_.make_private_after_fork();
   settle();

@@ -38,10 +38,11 @@ Turns::Need Turns::need() {
   return Need(this);
 }
 
-void Turns::look_for_problem() {
-  if (problem_) return;
+bool Turns::can_step() {
+  if (problem_) return false;
   watch::hold_fault_signals();
   problem_ = watch::stepping_problem();
+  return !problem_;
 }
 
 bool Turns::is_sampled(std::uint64_t site, bool is_new) {
@@ -60,10 +61,7 @@ std::uint32_t Turns::grant(const char* call, std::uint32_t stack) {
   latest_site = report::mix(address_of(call), std::uint64_t{latest_stack} << 1 | std::exchange(has_new_need_, false));
   const auto [site, is_new] = ran_out_.try_emplace(latest_site);
 
-  const bool is_wanted = !problem_ && is_sampled(latest_site, is_new);
-  // A debugger can attach at any time.
-  if (is_wanted) look_for_problem();
-  if (problem_ || !is_wanted) {
+  if (problem_ || !is_sampled(latest_site, is_new) || !can_step()) {
     exceeded(problem_ ? Budget::no_stepping : Budget::turns);
     watch::skip_turn(!problem_);
     return 0;

@@ -29,9 +29,10 @@ class Turns {
 
   // Why there are none, or null.
   const char* problem() const { return problem_; }
+  // Looks for a problem again: a debugger can attach at any time.
+  bool can_step();
 
  private:
-  void look_for_problem();
   bool is_sampled(std::uint64_t site, bool is_new);
 
   const report::Options& options_;

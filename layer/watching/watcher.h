@@ -77,6 +77,9 @@ class Watcher {
   void exiting(Findings& out);
   bool shares_memory_with_children() const { return maps_.has_aliases(); }
   void after_fork_in_child();
+  // Whether guards and stepping can stand in for finish_fork() for a while. It copies what the child shares.
+  bool may_put_off_fork() { return maps_.has_aliases() && turns().can_step() && maps_.stop_stores_to_aliases(); }
+  void finish_fork();
   void summarise(report::Summary& summary) const { resources_.summarise(summary); }
 
   // touches.cpp

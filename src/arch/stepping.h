@@ -22,6 +22,7 @@ struct Instruction {
   std::uintptr_t callee = 0;
   // False if it would show the stepping to the program, hand it on, or leave no way to take the next trap.
   bool may_step = true;
+  bool is_system_call = false;
 };
 
 // The first trap comes within a few instructions.

@@ -9,5 +9,6 @@ add_library(clsan_watch STATIC
   shared_memory.cpp
   signals.cpp
   stepper.cpp
-  threads.cpp)
+  threads.cpp
+  until_exec.cpp)
 target_link_libraries(clsan_watch PUBLIC clsan_arch clsan_base ${CMAKE_DL_LIBS})

@@ -34,6 +34,12 @@ constexpr Named kOfLibc[] = {
     {"pthread_create", Function::opaque},
     {"clock_gettime", Function::opaque},
     {"gettimeofday", Function::opaque},
+    {"execve", Function::leads_to_exec},
+    {"close", Function::leads_to_exec},
+    {"dup2", Function::leads_to_exec},
+    {"setsid", Function::leads_to_exec},
+    {"setpgid", Function::leads_to_exec},
+    {"chdir", Function::leads_to_exec},
     // A frame of clsan's must not be under one that returns twice, nor in the stack of a crash.
     {"__sigsetjmp", Function::unsteppable},
     {"_setjmp", Function::unsteppable},
@@ -103,7 +109,9 @@ Function function_at(std::uintptr_t pc) {
   return found == functions.end() ? Function::unknown : found->second;
 }
 
-bool is_system_code(std::uintptr_t pc) { return known.load()->libc.contains(pc) || known.load()->linker.contains(pc); }
+bool is_system_code(std::uintptr_t pc) { return known.load()->libc.contains(pc) || is_linker_code(pc); }
+
+bool is_linker_code(std::uintptr_t pc) { return known.load()->linker.contains(pc); }
 
 bool is_own_code(std::uintptr_t pc) { return known.load()->own.contains(pc); }
 

@@ -14,8 +14,9 @@ enum class Function : std::uint8_t {
   fills,
   compares,
   reads_string,
-  // It runs at full speed, and is not judged.
+  // These run at full speed, and are not judged.
   opaque,
+  leads_to_exec,  // and waits for nothing
   // These end the turn.
   unsteppable,
   exits,
@@ -28,6 +29,7 @@ void find_known_code(std::span<const char* const> hooks);
 Function function_at(std::uintptr_t pc);
 // Of libc and the dynamic linker, which load whole vectors around the bytes that they need.
 bool is_system_code(std::uintptr_t pc);
+bool is_linker_code(std::uintptr_t pc);
 bool is_own_code(std::uintptr_t pc);
 
 }  // namespace clsan::watch

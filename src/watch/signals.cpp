@@ -13,6 +13,7 @@
 #include "arch/machine.h"
 #include "watch/stepper.h"
 #include "watch/threads.h"
+#include "watch/until_exec.h"
 
 // glibc's own name for sigaction, which no hook replaces.
 extern "C" int __sigaction(int, const struct sigaction*, struct sigaction*);
@@ -59,6 +60,7 @@ bool guard_may_just_have_gone() {
 }
 
 bool resolve(int signal, const siginfo_t& info, ucontext_t& context) {
+  if (resolve_before_exec(info, context)) return true;
   if (signal == SIGTRAP) return take_step(info, context);
   if (info.si_code != SEGV_ACCERR) return false;
   const Fault fault{address_of(info.si_addr), arch::program_counter(context), arch::fault_is_store(context)};

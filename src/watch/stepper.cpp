@@ -81,7 +81,7 @@ void look_at_arguments(const ucontext_t& context, Function function) {
 void run_function(ucontext_t& context, Function function) {
   if (function == Function::exits) return end_turn(context);
   if (function == Function::unsteppable) return cut_turn(context, Budget::unsteppable);
-  if (function != Function::opaque) look_at_arguments(context, function);
+  if (function < Function::opaque) look_at_arguments(context, function);
   if (!survive_faults([&] { arch::run_to_return(context, may_resume); })) return cut_turn(context, Budget::unsteppable);
   --turn.trapping;
   turn.state = State::running;

@@ -165,3 +165,10 @@ def test_small_budget_of_guards_is_admitted(run: Runner, budget: int) -> None:
 def test_unmodelled_extensions_are_named(run: Runner, name: str, unmodelled: list[str]) -> None:
     outcome = run(*SCENARIOS[name].command, variables={"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"})
     assert outcome.summary["unmodelled"] == unmodelled
+
+
+@pytest.mark.parametrize("option, is_sampled", [("", True), ("sampling=0", False)])
+def test_sampling_is_admitted_and_can_be_switched_off(run: Runner, option: str, is_sampled: bool) -> None:
+    outcome = run(*SCENARIOS["hot_loop_is_correct"].command, options=option)
+    check_findings(outcome, [])
+    assert any("sampling=0" in entry["remedy"] for entry in outcome.summary["unwatched"]) == is_sampled

@@ -33,7 +33,7 @@ class Decoder {
 
   Instruction decode() {
     if (!is_understood_) return {};
-    if (is_system_call()) return {.may_step = may_step_system_call()};
+    if (is_system_call()) return {.may_step = may_step_system_call(), .is_system_call = true};
     if (!may_step()) return {.may_step = false};
     if (is_plain(0xe8)) {
       const auto distance = take<std::int32_t>();

@@ -1,0 +1,73 @@
+#include "watch/until_exec.h"
+
+#include <utility>
+
+#include "arch/machine.h"
+#include "arch/stepping.h"
+#include "watch/known_code.h"
+#include "watch/signals.h"
+
+namespace clsan::watch {
+namespace {
+
+// The child has one thread.
+struct Child {
+  void (*work)();
+  int file;
+  bool is_stepped;
+  bool has_left_clsan;
+  unsigned steps_left;
+  std::uintptr_t callee;  // that the dynamic linker is calling
+};
+constinit Child child{};
+
+bool do_work() {
+  const auto work = std::exchange(child.work, nullptr);
+  if (work) run_aside([&] { work(); });
+  return work != nullptr;
+}
+
+// False if the work can wait no longer. Can fault.
+bool go_on(ucontext_t& context) {
+  const std::uintptr_t pc = arch::program_counter(context);
+  const bool is_callee = std::exchange(child.callee, 0) == pc;
+  child.has_left_clsan |= !is_own_code(pc);
+  if (!child.work || child.steps_left-- == 0 || (child.has_left_clsan && is_own_code(pc))) return false;
+
+  const auto is_file = [&](std::size_t index) {
+    return static_cast<int>(arch::argument(context, index)) == child.file;
+  };
+  if (is_callee || (function_at(pc) == Function::leads_to_exec && !is_file(0) && !is_file(1))) {
+    arch::run_to_return(context, [] { return true; });
+    return true;
+  }
+  const arch::Instruction instruction = arch::next_instruction(context);
+  if (!instruction.may_step || instruction.is_system_call) return false;
+  if (is_linker_code(pc)) child.callee = instruction.callee;
+  arch::step(context);
+  return true;
+}
+
+}  // namespace
+
+void put_off_until_exec(void (*work)(), int file) {
+  constexpr unsigned kMostSteps = 1024;
+  if (!can_take_traps()) return work();
+  child = {.work = work, .file = file, .is_stepped = true, .steps_left = kMostSteps};
+  arch::start_stepping();
+}
+
+bool resolve_before_exec(const siginfo_t& info, ucontext_t& context) {
+  if (!child.is_stepped) return false;
+  if (info.si_signo == SIGSEGV) return do_work() && info.si_code == SEGV_ACCERR;
+  if (!arch::is_step(info, context)) return false;
+  bool goes_on = false;
+  survive_faults([&] { goes_on = go_on(context); });
+  if (goes_on) return true;
+  child.is_stepped = false;
+  arch::stop_stepping(context);
+  do_work();
+  return true;
+}
+
+}  // namespace clsan::watch

@@ -1,0 +1,121 @@
+// Hot loops, whose call sites are watched only now and then.
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "support/scenario.h"
+
+namespace {
+
+constexpr int kRounds = 1500;
+constexpr size_t kSome = 8 * kPage;
+
+// One round in ten, and only in the second half.
+bool is_wrong(int round, int phase) { return round >= kRounds / 2 && round % 10 == phase; }
+
+void expect_success_of(pid_t child) {
+  int status = -1;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+}  // namespace
+
+SCENARIO(hot_read_is_loaded_early_now_and_then) {
+  cl_mem buffer = cl.buffer(1);
+  int* results = page_ints(0);
+  for (int round = 0; round < kRounds; ++round) {
+    cl.start_read(buffer, results, {.bytes = kSome});
+    if (is_wrong(round, 3)) use(results[2000]);  // error: read-not-ready
+    cl.finish();
+  }
+}
+
+SCENARIO(hot_scalar_is_loaded_early_now_and_then, stepping) {
+  cl_mem buffer = cl.buffer(1);
+  int total = 0;
+  for (int round = 0; round < kRounds; ++round) {
+    cl.start_read(buffer, &total, {.bytes = sizeof total});
+    if (is_wrong(round, 7)) use(total);  // error: read-not-ready
+    cl.finish();
+  }
+}
+
+SCENARIO(hot_map_is_used_late_now_and_then) {
+  cl_mem buffer = cl.buffer(1);
+  for (int round = 0; round < kRounds; ++round) {
+    const int* mapped = cl.map(buffer, CL_MAP_READ, {.bytes = kSome});
+    cl.start_unmap(buffer, const_cast<int*>(mapped));
+    if (is_wrong(round, 0)) use(mapped[5]);  // error: use-after-unmap
+  }
+}
+
+SCENARIO(last_chunk_of_a_hot_download_is_loaded_early_now_and_then) {
+  cl_mem buffer = cl.buffer(1);
+  int* results = page_ints(0);
+  for (int round = 0; round < 300; ++round) {
+    for (size_t at = 0; at < kBytes; at += kBytes / 16)
+      cl.start_read(buffer, results + at / sizeof(int), {.offset = at, .bytes = kBytes / 16});
+    if (round >= 100 && round % 10 == 9) use(results[kCount - 1]);  // error: read-not-ready
+    cl.finish();
+  }
+}
+
+SCENARIO(hot_loop_is_correct) {
+  cl_mem buffer = cl.buffer(0);
+  cl_mem other = cl.buffer(0);
+  int* results = page_ints(0);
+  for (int round = 0; round < 300; ++round) {
+    int* mapped = cl.start_map(buffer, kReadWrite, {.bytes = kSome});
+    cl.finish();
+    set_all(mapped, round, kSome / sizeof(int));
+    cl.start_write(other, mapped, {.bytes = kSome});
+    cl.start_unmap(buffer, mapped);
+    cl.start_unmap(buffer, cl.start_map(buffer, CL_MAP_READ));
+    cl.start_read(other, results, {.bytes = kSome});
+    cl.finish();
+    CHECK(all_equal(results, round, kSome / sizeof(int)));
+  }
+}
+
+SCENARIO(child_gets_its_own_copy_of_a_hot_map) {
+  cl_mem buffer = cl.buffer(1, 8 * kBytes);
+  for (int round = 0; round < 80; ++round) {
+    int* mapped = cl.map(buffer, kReadWrite, {.bytes = 8 * kBytes});
+    if (round % 20 == 19) {
+      const pid_t child = fork();
+      if (child == 0) {
+        mapped[5] = 2;
+        _exit(mapped[5] == 2 && mapped[6] == 1 ? 0 : 1);
+      }
+      mapped[6] = 3;
+      expect_success_of(child);
+      CHECK(mapped[5] == 1);
+      mapped[6] = 1;
+    }
+    cl.start_unmap(buffer, mapped);
+  }
+}
+
+SCENARIO(children_of_a_mapping_parent_exec_or_wait, no_summary) {
+  cl_mem buffer = cl.buffer(1, 8 * kBytes);
+  int* mapped = cl.map(buffer, kReadWrite, {.bytes = 8 * kBytes});
+  int ends[2];
+  CHECK(pipe(ends) == 0);
+  pid_t child = fork();
+  if (child == 0) {
+    close(ends[0]);
+    _exit(execl("/bin/true", "true", nullptr));
+  }
+  expect_success_of(child);
+
+  child = fork();
+  if (child == 0) {
+    execl("/no/such/program", "none", nullptr);
+    char nothing = 0;
+    _exit(read(ends[0], &nothing, 1) == 1 && mapped[5] == 1 ? 0 : 1);
+  }
+  mapped[5] = 2;
+  CHECK(write(ends[1], "x", 1) == 1);
+  expect_success_of(child);
+  cl.start_unmap(buffer, mapped);
+}
