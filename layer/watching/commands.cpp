@@ -117,7 +117,9 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
   const bool may_get_view =
       command.map && command.kind == Command::Kind::map && command.map->object->storage->host == 0;
   const bool has_choice = enabled() && (may_get_view || (!command.blocking && !command.host.empty()));
-  const bool is_sampled = !has_choice || resources_.samples(command.origin.stack);
+  const bool is_sampled =
+      !has_choice ||
+      resources_.samples(command.origin.stack, (may_get_view ? command.map->bytes : command.host[0].bytes).size());
   if (may_get_view && !is_sampled) record_for(command).maps_in_place = true;
   for (std::size_t index = 0; index < command.host.size(); ++index)
     start_host_side(command, index, is_sampled, stack_pointer, forwarding, out);

@@ -27,6 +27,7 @@ void CopiedSources::add(model::Storage& storage, Range source) {
   if (!resources_.enabled() || heap_hooks() != HeapHooks::complete) return;
   if (model.views.find(source) || model.host_storages.find(source)) return;
   if (followed_.size() >= kMaxFollowed) return exceeded(Budget::copied_sources);
+  if (!resources_.samples(storage.created.stack, 0)) return;
   const auto sum = checksum_of(source);
   if (!sum) return;
   model.add_copied_source(storage, source, *sum);

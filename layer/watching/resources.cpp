@@ -13,6 +13,9 @@ constexpr std::size_t kMaxGuardedRows = 64;
 constexpr std::size_t kMaxAreasOfOneRange = 8;
 constexpr std::size_t kShareOfAddressSpace = 8;
 constexpr std::uint64_t kAlwaysWatched = 64;
+// A guard costs time for each page.
+constexpr std::size_t kLarge = 4 << 20;
+constexpr std::uint64_t kAlwaysWatchedIfLarge = 12;
 constexpr std::uint64_t kLongestBurst = 1024;
 
 const char* heap_problem() {
@@ -28,7 +31,10 @@ const char* heap_problem() {
 }  // namespace
 
 Resources::Resources(model::Model& model, const report::Options& options)
-    : model(model), options(options), sampling_(options.sampling, kAlwaysWatched, kLongestBurst) {
+    : model(model),
+      options(options),
+      sampling_(options.sampling, kAlwaysWatched, kLongestBurst),
+      sampling_of_large_(options.sampling, kAlwaysWatchedIfLarge, kLongestBurst) {
   watch::self_check = options.self_check;
   if (!options.watch_host) {
     stop("watch_host=0; remove that option to enable it");
@@ -94,8 +100,14 @@ bool Resources::has_address_space_for(std::size_t size) const {
   return !left || table.reserved_bytes() + size <= (*left + table.reserved_bytes()) / kShareOfAddressSpace;
 }
 
-bool Resources::samples(std::uint32_t site) {
-  const bool watches = sampling_.watches(site);
+void Resources::note_wait() {
+  sampling_.note_wait();
+  sampling_of_large_.note_wait();
+  turns.note_wait();
+}
+
+bool Resources::samples(std::uint32_t site, std::size_t size) {
+  const bool watches = (size < kLarge ? sampling_ : sampling_of_large_).watches(site);
   if (!watches) exceeded(Budget::sampling);
   return watches;
 }

@@ -51,8 +51,8 @@ class Resources {
   bool has_address_space_for(std::size_t size) const;
 
   // Counts a use of the call site. False, and counted, if this one is to go unwatched.
-  bool samples(std::uint32_t site);
-  void note_wait() { sampling_.note_wait(); }
+  bool samples(std::uint32_t site, std::size_t size);
+  void note_wait();
 
   void summarise(report::Summary& summary) const;
 
@@ -66,6 +66,7 @@ class Resources {
  private:
   std::string stopped_;
   Sampling sampling_;
+  Sampling sampling_of_large_;
 };
 
 }  // namespace clsan::layer

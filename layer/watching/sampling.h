@@ -20,12 +20,14 @@ class Sampling {
   // Counts a use.
   bool watches(std::uint64_t site);
   void note_wait() { ++waits_; }
+  std::uint64_t waits() const { return waits_; }
 
  private:
   struct Site {
     std::uint64_t uses = 0;
     std::uint64_t burst = 0;  // the uses before the present or the next one
     std::uint64_t waits_before_burst = 0;
+    std::uint64_t waits_before_use = 0;
   };
 
   bool is_on_;

@@ -103,7 +103,7 @@ void Storages::command_starting(const model::Command& command, const model::Acce
   }
   // Only the guards are sampled. The model's picture of a host pointer rests on its checksum, and on guard_host_ptr.
   if (command.kind == model::Command::Kind::map && !entry->pages.empty() && !resources_.options.guard_host_ptr) {
-    entry->is_sampled = resources_.samples(command.origin.stack);
+    entry->is_sampled = resources_.samples(command.origin.stack, access.bytes.size());
     changed(*entry->storage);
   }
   ++entry->commands;

@@ -45,6 +45,12 @@ bool Turns::can_step() {
   return !problem_;
 }
 
+bool Turns::may_end_loop(Site& site) const {
+  if (std::exchange(site.round, sampling_.waits()) != sampling_.waits())
+    site.calls_in_last_round = std::exchange(site.calls_in_round, 0);
+  return ++site.calls_in_round == site.calls_in_last_round && site.calls_in_round > 1;
+}
+
 bool Turns::is_sampled(std::uint64_t site, bool is_new) {
   const std::uint64_t allowed =
       (is_new ? kTurnsOfProcessForNewSites : kTurnsOfProcess) * options_.max_steps + ++requests_ / kCallsPerStep;
@@ -53,21 +59,23 @@ bool Turns::is_sampled(std::uint64_t site, bool is_new) {
 
 std::uint32_t Turns::grant(const char* call, std::uint32_t stack) {
   if (watch::turn_ran_out()) {
-    ++ran_out_[latest_site];
+    ++sites_[latest_site].ran_out;
     ++ran_out_anywhere_;
   }
   // A call that takes no stack is known by the one before it. Of many polls, the one that brings a result stands out.
   if (stack != 0) latest_stack = stack;
   latest_site = report::mix(address_of(call), std::uint64_t{latest_stack} << 1 | std::exchange(has_new_need_, false));
-  const auto [site, is_new] = ran_out_.try_emplace(latest_site);
+  const auto [site, is_new] = sites_.try_emplace(latest_site);
+  // Results are used after the last call of a loop, so that one counts as a site of its own.
+  const std::uint64_t sampled = may_end_loop(site->second) ? ~latest_site : latest_site;
 
-  if (problem_ || !is_sampled(latest_site, is_new) || !can_step()) {
+  if (problem_ || !is_sampled(sampled, is_new) || !can_step()) {
     exceeded(problem_ ? Budget::no_stepping : Budget::turns);
     watch::skip_turn(!problem_);
     return 0;
   }
   // Where the program goes on for long, more steps are unlikely to reach its next call either.
-  const unsigned halvings = std::max(site->second, options_.sampling ? ran_out_anywhere_ / 2 : 0);
+  const unsigned halvings = std::max(site->second.ran_out, options_.sampling ? ran_out_anywhere_ / 2 : 0);
   const std::uint32_t most = options_.max_steps;
   return std::max(most >> std::min(halvings, 31U), std::min(most, kShortestTurn));
 }

@@ -27,17 +27,28 @@ class Turns {
   // The steps that the calling thread gets after this call. If none, that is counted.
   std::uint32_t grant(const char* call, std::uint32_t stack);
 
+  void note_wait() { sampling_.note_wait(); }
+
   // Why there are none, or null.
   const char* problem() const { return problem_; }
   // Looks for a problem again: a debugger can attach at any time.
   bool can_step();
 
  private:
+  struct Site {
+    unsigned ran_out = 0;
+    // A round lasts from one wait to the next.
+    std::uint64_t round = 0;
+    std::uint64_t calls_in_round = 0;
+    std::uint64_t calls_in_last_round = 0;
+  };
+
+  bool may_end_loop(Site& site) const;
   bool is_sampled(std::uint64_t site, bool is_new);
 
   const report::Options& options_;
   Sampling sampling_{options_.sampling, static_cast<std::uint64_t>(options_.watchpoints_per_site)};
-  std::unordered_map<std::uint64_t, unsigned> ran_out_;  // how often, for each site
+  std::unordered_map<std::uint64_t, Site> sites_;
   unsigned ran_out_anywhere_ = 0;
   std::uint64_t requests_ = 0;
   std::atomic<std::size_t> needs_ = 0;

@@ -13,7 +13,8 @@ struct Wording {
 };
 
 constexpr Wording kWordings[] = {
-    {Budget::sampling, "transfers and maps that went unwatched, because their call site had been clean many times",
+    {Budget::sampling,
+     "transfers, maps and copied sources that went unwatched, because their call site had been clean many times",
      "sampling=0 watches each"},
     {Budget::no_stepping, "calls after which small results went unwatched, because there is no stepping", ""},
     {Budget::turns, "calls after which small results went unwatched, because many like them had been clean",

@@ -60,6 +60,16 @@ SCENARIO(last_chunk_of_a_hot_download_is_loaded_early_now_and_then) {
   }
 }
 
+SCENARIO(scalars_are_loaded_early_after_a_long_inner_loop, stepping) {
+  cl_mem buffer = cl.buffer(1);
+  int totals[250] = {};
+  for (int round = 0; round < 3; ++round) {
+    for (int& total : totals) cl.start_read(buffer, &total, {.bytes = sizeof total});
+    use(totals[0]);  // error: read-not-ready
+    cl.finish();
+  }
+}
+
 SCENARIO(hot_loop_is_correct) {
   cl_mem buffer = cl.buffer(0);
   cl_mem other = cl.buffer(0);
