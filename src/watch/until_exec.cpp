@@ -38,7 +38,7 @@ bool go_on(ucontext_t& context) {
     return static_cast<int>(arch::argument(context, index)) == child.file;
   };
   if (is_callee || (function_at(pc) == Function::leads_to_exec && !is_file(0) && !is_file(1))) {
-    arch::run_to_return(context, [] { return true; });
+    arch::run_to_return(context, [] { return child.is_stepped; });
     return true;
   }
   const arch::Instruction instruction = arch::next_instruction(context);
