@@ -26,9 +26,12 @@ double now();
 template <typename Body>
 double time_rounds(size_t usual_rounds, size_t percent, Body body) {
   const int rounds = static_cast<int>(std::max<size_t>(1, usual_rounds * percent / 100));
-  body(0);
-  const double start = now();
-  for (int round = 1; round <= rounds; ++round) body(round);
+  double start = 0;
+  // From one call site, or the warm-up would not have the same stacks.
+  for (int round = 0; round <= rounds; ++round) {
+    body(round);
+    if (round == 0) start = now();
+  }
   return now() - start;
 }
 
