@@ -77,6 +77,7 @@ void redeliver(int signal, siginfo_t* info, const struct sigaction& action) {
 }
 
 void pass_on(int signal, siginfo_t* info, void* context) {
+  if (signal == SIGTRAP) change_mask(SIG_SETMASK, &static_cast<ucontext_t*>(context)->uc_sigmask, nullptr);
   ProgramActions& actions = program_actions[index_of(signal)];
   const struct sigaction action = actions.top();
   const bool forced = info->si_code > 0;
@@ -127,6 +128,9 @@ void hold_fault_signals() {
   ours.sa_sigaction = on_signal;
   ours.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART;
   for (const int signal : kSignals) {
+    // The program's handlers must not run inside a step, which may be on a small signal stack.
+    signal == SIGTRAP ? sigfillset(&ours.sa_mask) : sigemptyset(&ours.sa_mask);
+    for (const int own : kSignals) sigdelset(&ours.sa_mask, own);
     struct sigaction found {};
     __sigaction(signal, nullptr, &found);
     if (found.sa_sigaction == on_signal) continue;

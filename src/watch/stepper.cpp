@@ -65,6 +65,12 @@ void cut_turn(ucontext_t& context, Budget why) {
   end_turn(context);
 }
 
+// Where the handler runs the instruction itself, one that faults is left to the thread.
+void advance(ucontext_t& context) {
+  bool stepped = false;
+  if (!survive_faults([&] { stepped = arch::step(context); }) || !stepped) cut_turn(context, Budget::unsteppable);
+}
+
 void look(const ucontext_t& context, Range bytes, bool store, bool is_exact) {
   if (!bytes.empty())
     look_at.load()({bytes, store, is_exact, arch::program_counter(context), arch::stack_pointer(context)});
@@ -97,10 +103,14 @@ void step_instruction(ucontext_t& context) {
   const bool is_new = std::exchange(turn.last_pc, pc) != pc;
   if (is_system_code(pc)) {
     turn.callee = instruction.callee;
+    // Its loads go past what they were asked for, and its stores do not.
+    for (const arch::MemoryAccess& access : instruction.accesses) {
+      if (access.store && is_new) look(context, access.bytes, true, false);
+    }
   } else if (is_new) {
     for (const arch::MemoryAccess& access : instruction.accesses) look(context, access.bytes, access.store, false);
   }
-  arch::step(context);
+  advance(context);
 }
 
 }  // namespace
@@ -150,7 +160,7 @@ bool take_step(const siginfo_t& info, ucontext_t& context) {
   const bool is_callee = std::exchange(turn.callee, 0) == pc;
   const Function function = function_at(pc);
   if (turn.state == State::leaving) {
-    arch::step(context);
+    advance(context);
   } else if (turn.state != State::stepping || (function == Function::unknown && is_own_code(pc))) {
     end_turn(context);
   } else if (turn.steps_left-- == 0) {

@@ -44,8 +44,7 @@ bool go_on(ucontext_t& context) {
   const arch::Instruction instruction = arch::next_instruction(context);
   if (!instruction.may_step || instruction.is_system_call) return false;
   if (is_linker_code(pc)) child.callee = instruction.callee;
-  arch::step(context);
-  return true;
+  return arch::step(context);
 }
 
 }  // namespace

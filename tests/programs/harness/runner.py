@@ -19,7 +19,8 @@ from harness.outcome import Outcome, read_records
 
 FINDINGS_STATUS = 66
 SKIP_STATUS = 77
-HUNG_AFTER_S = 60
+EMULATOR = shlex.split(os.environ.get("CLSAN_EMULATOR", ""))  # qemu-user, with its options
+HUNG_AFTER_S = 300 if EMULATOR else 60
 
 DRIVERS = {
     "pocl": {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"},
@@ -113,6 +114,11 @@ class Runner:
             added["LD_PRELOAD"] = _joined(str(paths.LIBRARY), added.get("LD_PRELOAD", ""))
         if way is Way.LAYER:
             added["OPENCL_LAYERS"] = _joined(added.get("OPENCL_LAYERS", ""), str(paths.LIBRARY))
+
+        if EMULATOR:
+            # The emulator is a program of this machine's, and must not load what is meant for the one that it runs.
+            settings = [f"{name}={added.pop(name)}" for name in list(added) if name.startswith("LD_")]
+            arguments = [*EMULATOR, *(word for setting in settings for word in ("-E", setting)), *arguments]
 
         # pytest shows what is printed here when the test fails.
         print("$", shlex.join([*(f"{name}={value}" for name, value in added.items()), *arguments]))

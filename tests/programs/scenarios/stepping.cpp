@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cwchar>
 #include <initializer_list>
 
 #include "support/scenario.h"
@@ -234,6 +235,27 @@ SCENARIO(stepped_thread_takes_timer_signals) {
   setitimer(ITIMER_REAL, &often, nullptr);
 }
 
+SCENARIO(timer_handler_stays_off_the_signal_stack_of_a_stepped_thread) {
+  static char memory[64 << 10];
+  static volatile bool was_on_it;
+  const stack_t stack{.ss_sp = memory, .ss_size = sizeof memory};
+  CHECK(sigaltstack(&stack, nullptr) == 0);
+  signal(SIGALRM, [](int number) {
+    const char* const frame = static_cast<char*>(__builtin_frame_address(0));
+    if (frame >= memory && frame < memory + sizeof memory) was_on_it = true;
+    count_signal(number);
+  });
+  itimerval often{{0, 300}, {0, 300}};
+  setitimer(ITIMER_REAL, &often, nullptr);
+  while_stepped(cl, [] {
+    for (const int before = signals; signals < before + 20;) {
+    }
+  });
+  often = {};
+  setitimer(ITIMER_REAL, &often, nullptr);
+  CHECK(!was_on_it);
+}
+
 #if defined(__x86_64__)
 SCENARIO(stepped_thread_reads_its_flags) {
   while_stepped(cl, [] { CHECK((__builtin_ia32_readeflags_u64() & 0x100) == 0); });
@@ -246,6 +268,14 @@ SCENARIO(late_piece_of_a_large_host_pointer_is_stale, stepping) {
   cl.start_fill(buffer, 2, {.bytes = 16 * kBytes});
   cl.finish();
   use(host[9 * kCount + 3333]);  // error: host-ptr-stale-read
+}
+
+SCENARIO(results_in_a_host_pointer_overwritten_by_libc_with_equal_bytes) {
+  int* host = page_ints(0, kPage);
+  cl.start_fill(cl.buffer_over(host, kPage), 0, {.bytes = kPage});
+  cl.finish();
+  wmemset(reinterpret_cast<wchar_t*>(host), 0, 16);
+  use(host[3]);
 }
 
 SCENARIO(results_in_a_host_pointer_overwritten_unseen_and_loaded) {
