@@ -180,6 +180,8 @@ cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** point
 
 void end_block(const model::ObjectPtr& block, const model::Origin& origin) {
   if (block->storage->usm) checker().indirect_access.freed(block->storage);
+  for (auto& users : checker().model.indirect_users)
+    std::erase_if(users, [](const model::NodePtr& user) { return !user->pending(); });
   checker().watcher.svm_ending(*block->storage);
   checker().model.svm_freed(block, origin);
 }
@@ -193,12 +195,19 @@ void free_block_now(const void* pointer, const model::Origin& origin, Findings& 
   end_block(block, origin);
 }
 
+// The heap may have given the addresses of a freed block to plain memory since, and its small blocks are not known.
+bool may_be_heap(const Request& request, const void* pointer, size_t size) {
+  if (!heap_block_at(address_of(pointer)).empty()) return true;
+  const auto& queue = request.command.queue;
+  return size < watch::HeapBlocks::kSmallest && queue && checker().traits_of(queue->context).has_system_svm;
+}
+
 void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
   request.forbid(!pointer, clause::kNullHostPointer);
   if (request.svm(pointer, size, use)) return;
   // With system SVM, any memory will do.
   if (pointer) request.command.undescribed.push_back(Range::of(pointer, size) & Range{1, PTRDIFF_MAX});
-  if (heap_block_at(address_of(pointer)).empty())
+  if (!may_be_heap(request, pointer, size))
     rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
 }
 
@@ -213,7 +222,7 @@ void describe_svm_migration(Request& request, const void* pointer, size_t size) 
   if (block) {
     request.whole(block, model::Certainty::unknown, model::Certainty::no);
     if (size != 0) request.command.accesses.back().aim = Range::of(pointer, size) - block->storage->host;
-  } else if (heap_block_at(address_of(pointer)).empty()) {
+  } else if (!may_be_heap(request, pointer, size)) {
     rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
   }
 }

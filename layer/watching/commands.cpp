@@ -191,6 +191,9 @@ void Watcher::unmap_has_begun(const model::Map& map) {
   if (map.view.empty() && map.object->storage->host == 0) {
     transfers_.unwatch(map.host.bounds());
     model_.forget_host_accesses(map.host.bounds());
+    model_.host_storages.for_each(map.host.bounds(), [](const model::StoragePtr& storage) {
+      storage->log.forget_all({0, storage->size}, [](const model::Access&) { return true; });
+    });
     maps_.unmapped_in_place(map.host.start());
   }
   maps_.advance(map);

@@ -235,8 +235,13 @@ void Maps::storage_released(const model::Storage& storage) {
 std::vector<Range> Maps::shared_in_place() const {
   std::vector<Range> pages;
   if (in_place_.empty()) return pages;
-  for (const auto& [storage, memory] : supplied_)
-    in_place_bytes_.for_each_run(memory->range(), [&](Range run, int) { pages.push_back(watch::pages_around(run)); });
+  const auto add = [&](Range run, int) {
+    Range around = watch::pages_around(run);
+    // A page can be made private only once.
+    if (!pages.empty() && pages.back().overlaps(around)) around.begin = pages.back().end;
+    if (!around.empty()) pages.push_back(around);
+  };
+  for (const auto& [storage, memory] : supplied_) in_place_bytes_.for_each_run(memory->range(), add);
   return pages;
 }
 

@@ -47,6 +47,7 @@ constexpr Named kOfLibc[] = {
     {"getcontext", Function::unsteppable},
     {"swapcontext", Function::unsteppable},
     {"vfork", Function::unsteppable},
+    {"dlopen", Function::unsteppable},
     {"abort", Function::exits},
     {"__assert_fail", Function::exits},
     {"exit", Function::exits},

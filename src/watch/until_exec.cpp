@@ -33,6 +33,8 @@ bool go_on(ucontext_t& context) {
   const bool is_callee = std::exchange(child.callee, 0) == pc;
   child.has_left_clsan |= !is_own_code(pc);
   if (!child.work || child.steps_left-- == 0 || (child.has_left_clsan && is_own_code(pc))) return false;
+  // A jump out of a function that runs at full speed would end the stepping unseen.
+  if (function_at(pc) == Function::unsteppable) return false;
 
   const auto is_file = [&](std::size_t index) {
     return static_cast<int>(arch::argument(context, index)) == child.file;

@@ -129,3 +129,35 @@ SCENARIO(children_of_a_mapping_parent_exec_or_wait, no_summary) {
   expect_success_of(child);
   cl.start_unmap(buffer, mapped);
 }
+
+SCENARIO(hot_map_backs_another_buffer) {
+  cl_mem copy = cl.buffer(0, kSome);
+  for (int round = 0; round < 200; ++round) {
+    cl_mem mapped_buffer = cl.buffer(round, kSome);
+    int* mapped = cl.map(mapped_buffer, kReadWrite, {.bytes = kSome});
+    cl_mem over_map = cl.buffer_over(mapped, kSome);
+    cl.start_copy(over_map, copy, {.bytes = kSome});
+    CHECK_CL(clReleaseMemObject(over_map));
+    cl.start_unmap(mapped_buffer, mapped);
+    CHECK_CL(clReleaseMemObject(mapped_buffer));
+    cl.finish();
+  }
+  CHECK(cl.holds(copy, 199, 0, kSome));
+}
+
+SCENARIO(child_stores_to_hot_maps_that_share_a_page, no_summary) {
+  cl_mem buffer = cl.buffer(1, 8 * kBytes);
+  for (int round = 0; round < 100; ++round) {
+    int* first = cl.map(buffer, kReadWrite, {.bytes = kSome + 128});
+    int* second = cl.map(buffer, kReadWrite, {.offset = kSome + 256, .bytes = kSome});
+    if (round == 90) {
+      const pid_t child = fork();
+      if (child == 0) _exit((second[2000] = 2) - 2);
+      expect_success_of(child);
+      CHECK(second[2000] == 1);
+    }
+    cl.start_unmap(buffer, first);
+    cl.start_unmap(buffer, second);
+  }
+  cl.finish();
+}
