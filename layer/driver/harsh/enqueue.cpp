@@ -1,6 +1,7 @@
 #include "layer/driver/harsh/enqueue.h"
 
 #include <map>
+#include <optional>
 #include <typeindex>
 
 #include "layer/driver/harsh/delay.h"
