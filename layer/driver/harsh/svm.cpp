@@ -1,8 +1,6 @@
 // The calls on shared virtual memory.
 #include <optional>
 
-#include <optional>
-
 #include "layer/driver/harsh/delay.h"
 #include "layer/driver/harsh/poison.h"
 #include "layer/driver/harsh/sites.h"
