@@ -10,9 +10,6 @@ int main() {
   cl_mem my_data = cl.new_buffer(7);
   cl_mem their_data = cl.new_buffer(7);
   clSetKernelArg(mine, 0, sizeof my_data, &my_data);
-  std::thread([&] {
-    clSetKernelArg(theirs, 0, sizeof their_data, &their_data);
-    clEnqueueNDRangeKernel(cl.queue, theirs, 1, nullptr, &kCount, nullptr, NO_EVENTS);
-  }).join();
+  std::thread([&] { clSetKernelArg(theirs, 0, sizeof their_data, &their_data); }).join();
   clEnqueueNDRangeKernel(cl.queue, mine, 1, nullptr, &kCount, nullptr, NO_EVENTS);  // <- reported here
 }

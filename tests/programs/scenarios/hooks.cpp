@@ -86,11 +86,11 @@ SCENARIO(views_leave_most_of_a_limited_address_space) {
   cl_mem buffer = cl.buffer(1, kSize);
   CHECK(cl.holds(buffer, 1));
   leave_address_space(size_t{1} << 30);
-  int* mapped = nullptr;
   for (size_t round = 0; round < 200; ++round) {
-    mapped = cl.map(buffer, CL_MAP_READ, {.bytes = kSize - round * kPage});
-    cl.start_unmap(buffer, mapped);
+    cl.start_unmap(buffer, cl.map(buffer, CL_MAP_READ, {.bytes = kSize - round * kPage}));
   }
+  int* const mapped = cl.map(buffer, CL_MAP_READ);  // at a new call site, since the loop's is sampled by now
+  cl.start_unmap(buffer, mapped);
   cl.finish();
   void* const own = std::malloc(size_t{1} << 29);
   CHECK(own != nullptr);

@@ -32,11 +32,12 @@ class Bug(NamedTuple):
 
 
 _NO_STEPPING = ("watchpoints", "0")  # or it would catch it first
+_MANY_STEPS = ("max_steps", "100000")  # the probe is Python, which takes long to reach its load
 _FIRST_BUG = Bug("use_after_unmap", "use-after-unmap", "a known use-after-unmap is caught")
 _OTHER_BUGS = (
     Bug("early_load", "read-not-ready", "page guards catch a load from a pending read", (_NO_STEPPING,)),
-    Bug("early_small_load", "read-not-ready", "stepping catches a load from a small pending read"),
-    Bug("stale_load", "host-ptr-stale-read", "a stale load from a host pointer is caught"),
+    Bug("early_small_load", "read-not-ready", "stepping catches a load from a small pending read", (_MANY_STEPS,)),
+    Bug("stale_load", "host-ptr-stale-read", "a stale load from a host pointer is caught", (_MANY_STEPS,)),
     Bug(
         "stale_load",
         "host-ptr-stale-read",
