@@ -22,7 +22,7 @@ class FootprintKey {
     column_ = bytes.start() % period_;
   }
 
-  auto operator<=>(const FootprintKey&) const = default;
+  auto operator<=>(const FootprintKey&) const = default;  // NOLINT(modernize-use-nullptr)
 
   // Nothing if a footprint with this key may overlap `wanted`. Or else a greater key, below which none from here does.
   std::optional<FootprintKey> skip_for(const Footprint& wanted) const {
