@@ -192,7 +192,7 @@ SCENARIO(kernel_follows_a_system_pointer_between_a_read_and_a_write) {
   cl.start_read(cl.buffer(1), array);
   cl.launch(cl.kernel(Kernel::increment_via, addresses));
   cl.launch(cl.svm_kernel(Kernel::increment, array));
-  cl.start_write(result, array);
+  cl.start_write(result, array);  // maybe note or warning: driver-hazard
   CHECK(cl.holds(result, 3) && all_equal(array, 3));
 
   cl.start_read(result, array);
