@@ -137,9 +137,7 @@ std::string amount(std::size_t bytes) {
 }
 
 std::string action(const Touch& touch) {
-  const char* verb = touch.kind == Touch::Kind::load    ? "load from"
-                     : touch.kind == Touch::Kind::store ? "store to"
-                                                        : "access to";
+  const char* verb = touch.kind == Touch::Kind::load ? "load from" : "store to";
   return touch.origin.call ? fmt::format("{}: {}", touch.origin.call, verb) : verb;
 }
 

@@ -40,8 +40,7 @@ void* allocate(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint 
 }
 
 void free_now(cl_context context, void* pointer) {
-  const model::Origin& origin = this_origin();
-  checker().transact([&](Findings& out) { free_block_now(pointer, origin, out); });
+  free_block_now(pointer);
   driver().clSVMFree(context, pointer);
 }
 
@@ -186,13 +185,16 @@ void end_block(const model::ObjectPtr& block, const model::Origin& origin) {
   checker().model.svm_freed(block, origin);
 }
 
-void free_block_now(const void* pointer, const model::Origin& origin, Findings& out) {
-  model::Model& model = checker().model;
-  const model::ObjectPtr block = model.svm_blocks.find(pointer);
-  if (!block) return rules::check_svm_pointer(address_of(pointer), model, origin, out);
-  rules::check_svm_free(*block, nullptr, origin, out);
-  rules::check_indirect_users(*block, model, origin, out);
-  end_block(block, origin);
+void free_block_now(const void* pointer) {
+  const model::Origin& origin = this_origin();
+  checker().transact([&](Findings& out) {
+    model::Model& model = checker().model;
+    const model::ObjectPtr block = model.svm_blocks.find(pointer);
+    if (!block) return rules::check_svm_pointer(address_of(pointer), model, origin, out);
+    rules::check_svm_free(*block, nullptr, origin, out);
+    rules::check_indirect_users(*block, model, origin, out);
+    end_block(block, origin);
+  });
 }
 
 // The heap may have given the addresses of a freed block to plain memory since, and its small blocks are not known.

@@ -7,8 +7,8 @@
 
 namespace clsan::layer {
 
-// These need the lock, and come before the driver frees the block.
-void free_block_now(const void* pointer, const model::Origin& origin, Findings& out);
+// These come before the driver frees the block. The first takes the lock, and the second needs it.
+void free_block_now(const void* pointer);
 void end_block(const model::ObjectPtr& block, const model::Origin& origin);
 
 // For an argument that is meant to be SVM or USM.

@@ -6,9 +6,6 @@ namespace {
 // A program that never waits would otherwise grow the model without end.
 constexpr std::size_t kMaxPending = 110'000;
 
-// More than any real wait list: the count is wrong, and the driver can say so.
-constexpr cl_uint kMaxWaitList = 1 << 20;
-
 bool forget_oldest(Findings& out) {
   Checker& state = checker();
   const model::NodePtr oldest = state.model.order.pending().front();

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <utility>
 
 #include "layer/driver/opencl.h"
@@ -56,6 +57,12 @@ inline const model::Origin& this_origin() { return this_call().origin(); }
 // Empty outside a call, or if the call has not taken its stack.
 inline model::Origin known_origin() { return this_thread.call ? this_call().known_origin() : model::Origin{}; }
 inline const cl_icd_dispatch& driver() { return this_call().driver(); }
+
+// Asks the driver for the object, with these flags and this host pointer.
+using MakeObject = std::function<cl_mem(cl_mem_flags, void*, cl_int*)>;
+
+// More than any real wait list: the count is wrong, and the driver can say so.
+constexpr cl_uint kMaxWaitList = 1 << 20;
 
 // Orders origins in time.
 std::uint64_t next_step();

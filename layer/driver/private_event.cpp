@@ -7,6 +7,7 @@
 
 #include "layer/driver/call.h"
 #include "layer/driver/queries.h"
+#include "layer/driver/traits.h"
 #include "watch/threads.h"
 
 namespace clsan::layer {
@@ -67,10 +68,8 @@ PrivateEventPtr PrivateEvent::make_user_event(cl_context context) {
 
 PrivateEventPtr PrivateEvent::mark_place(cl_command_queue queue, cl_context context, cl_uint count,
                                          const cl_event* waits, bool callbacks_hide_failure, cl_int& status) {
-  const auto properties =
-      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
   cl_event marker = nullptr;
-  if (!(properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)) {
+  if (!is_out_of_order(queue)) {
     status = driver().clEnqueueMarkerWithWaitList(queue, count, count > 0 ? waits : nullptr, &marker);
   } else if (cl_mem nothing = driver().clCreateBuffer(context, CL_MEM_READ_WRITE, 1, nullptr, &status)) {
     // There a real marker overtakes barriers on Intel's runtime, and follows all earlier commands on PoCL.

@@ -20,14 +20,15 @@ Traits ask_for_traits(cl_context context) {
   for (cl_device_id device : devices_of(context)) {
     const auto info = driver().clGetDeviceInfo;
     const bool cpu = query<cl_device_type>(info, device, CL_DEVICE_TYPE).value_or(0) & CL_DEVICE_TYPE_CPU;
+    const bool nvidia = is_nvidia(device);
     const std::string version = query_text(info, device, CL_DEVICE_VERSION);
     const std::string platform =
         query_text(driver().clGetPlatformInfo,
                    query<cl_platform_id>(info, device, CL_DEVICE_PLATFORM).value_or(nullptr), CL_PLATFORM_NAME);
     traits.shares_host_memory &= cpu;
     // Drivers that pin the program's pages for the device can stall when their protection changes.
-    traits.tolerates_guards &= cpu || is_nvidia(device);
-    traits.is_nvidia |= is_nvidia(device);
+    traits.tolerates_guards &= cpu || nvidia;
+    traits.is_nvidia |= nvidia;
     traits.largest_allocation =
         std::max(traits.largest_allocation, query<cl_ulong>(info, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE).value_or(0));
     const cl_uint alignment = query<cl_uint>(info, device, CL_DEVICE_MEM_BASE_ADDR_ALIGN).value_or(0) / CHAR_BIT;
@@ -40,6 +41,12 @@ Traits ask_for_traits(cl_context context) {
   }
   traits.is_cpu = traits.shares_host_memory;
   return traits;
+}
+
+bool is_out_of_order(cl_command_queue queue) {
+  const auto properties =
+      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
+  return properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 }
 
 }  // namespace clsan::layer

@@ -24,5 +24,7 @@ struct Traits {
 // These ask the driver of the running call.
 std::vector<cl_device_id> devices_of(cl_context context);
 Traits ask_for_traits(cl_context context);
+// False too if the driver does not say.
+bool is_out_of_order(cl_command_queue queue);
 
 }  // namespace clsan::layer

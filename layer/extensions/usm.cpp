@@ -47,8 +47,7 @@ void* allocate(Allocate real, cl_context context, cl_device_id device, Propertie
 
 using Free = cl_int (*)(cl_context, void*);
 cl_int free_now(Free real, cl_context context, void* pointer) {
-  const model::Origin& origin = this_origin();
-  checker().transact([&](Findings& out) { free_block_now(pointer, origin, out); });
+  free_block_now(pointer);
   return real(context, pointer);
 }
 

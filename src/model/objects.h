@@ -172,10 +172,10 @@ struct Map {
 
 // A load or store by the host, or one that a library call makes for it.
 struct Touch {
-  enum class Kind : std::uint8_t { load, store, either };
+  enum class Kind : std::uint8_t { load, store };
 
   Range bytes;
-  Kind kind = Kind::either;
+  Kind kind = Kind::load;
   Origin origin;
   const Origin* callback = nullptr;  // where the event callback that makes it was set
 };

@@ -13,7 +13,7 @@
 namespace clsan::report {
 
 struct Summary {
-  // A way of watching, such as "watchpoints". `detail` says why it is off and how to enable it.
+  // A way of watching, such as "stepping". `detail` says why it is off and how to enable it.
   struct Mechanism {
     std::string name;
     bool in_use = false;

@@ -101,14 +101,11 @@ void step_instruction(ucontext_t& context) {
 
   // An instruction that repeats traps after each round, and has been judged as a whole.
   const bool is_new = std::exchange(turn.last_pc, pc) != pc;
-  if (is_system_code(pc)) {
-    turn.callee = instruction.callee;
-    // Its loads go past what they were asked for, and its stores do not.
-    for (const arch::MemoryAccess& access : instruction.accesses) {
-      if (access.store && is_new) look(context, access.bytes, true, false);
-    }
-  } else if (is_new) {
-    for (const arch::MemoryAccess& access : instruction.accesses) look(context, access.bytes, access.store, false);
+  const bool is_system = is_system_code(pc);
+  if (is_system) turn.callee = instruction.callee;
+  for (const arch::MemoryAccess& access : instruction.accesses) {
+    // The loads of system code go past what they were asked for, and its stores do not.
+    if (is_new && (access.store || !is_system)) look(context, access.bytes, access.store, false);
   }
   advance(context);
 }

@@ -33,13 +33,14 @@ bool go_on(ucontext_t& context) {
   const bool is_callee = std::exchange(child.callee, 0) == pc;
   child.has_left_clsan |= !is_own_code(pc);
   if (!child.work || child.steps_left-- == 0 || (child.has_left_clsan && is_own_code(pc))) return false;
+  const Function function = function_at(pc);
   // A jump out of a function that runs at full speed would end the stepping unseen.
-  if (function_at(pc) == Function::unsteppable) return false;
+  if (function == Function::unsteppable) return false;
 
   const auto is_file = [&](std::size_t index) {
     return static_cast<int>(arch::argument(context, index)) == child.file;
   };
-  if (is_callee || (function_at(pc) == Function::leads_to_exec && !is_file(0) && !is_file(1))) {
+  if (is_callee || (function == Function::leads_to_exec && !is_file(0) && !is_file(1))) {
     arch::run_to_return(context, [] { return child.is_stepped; });
     return true;
   }

@@ -19,6 +19,7 @@ WORKLOADS = str(BUILD / "benchmark" / "workloads")
 WORKLOADS_WITH_TSAN = WORKLOADS + "-tsan"
 LIBRARY = str(BUILD / "lib" / "libclsan.so")
 LAUNCHER = str(BUILD / "bin" / "clsan")
+KERNEL_HELPER = BUILD / "lib" / "clsan" / "clsan-rewrite"
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ def shapes(settings: argparse.Namespace) -> None:
 
 def kernels(settings: argparse.Namespace) -> None:
     """Time for a launch with --kernels, over bare time"""
-    if not (BUILD / "lib" / "clsan" / "clsan-rewrite").exists():
+    if not KERNEL_HELPER.exists():
         print("clsan was built without Clang 16")
         return
     slowdowns(KERNELS, settings.pairs, rows_of("kernels", 64 if settings.quick else 1024, settings))
@@ -157,7 +158,7 @@ def start_up(settings: argparse.Namespace) -> None:
     """Milliseconds added until main() starts, and to whole processes"""
     with_options = replace(LAUNCHED, flags=("--fail-on", "warning"))
     setups = {"preloaded": PRELOADED, "launcher": LAUNCHED, "with options": with_options}
-    if (BUILD / "lib" / "clsan" / "clsan-rewrite").exists():
+    if KERNEL_HELPER.exists():
         setups["--kernels"] = KERNELS
     rows: list[tuple[str, tuple[str, ...], Callable[[Run], float]]] = [
         ("until main()", (), lambda done: done.seconds - done.started),
@@ -229,7 +230,7 @@ def other_tools(settings: argparse.Namespace) -> None:
         side_by_side({"clsan": PRELOADED, "ThreadSanitizer": tsan}, pairs, rows)
     else:
         print("The compiler has no ThreadSanitizer.")
-    if shutil.which("oclgrind") and (BUILD / "lib" / "clsan" / "clsan-rewrite").exists():
+    if shutil.which("oclgrind") and KERNEL_HELPER.exists():
         oclgrind = Setup(program=("oclgrind", "--uninitialized", WORKLOADS))
         rows = rows_of("kernels", 32 if settings.quick else 128, settings)
         side_by_side({"clsan --kernels": KERNELS, "Oclgrind": oclgrind}, pairs, rows)

@@ -55,7 +55,7 @@ cl_mem over_copy(cl_mem made, cl_mem_flags flags, void* host, const std::optiona
     // Drivers choose their ways by the alignment, so it is kept.
     const std::size_t lead = offset_in_page(bytes.begin);
     auto copy = Pages::make(lead + layout->padded_size());
-    char* const start = copy ? bytes_at(copy->range.begin + lead) : nullptr;
+    char* const start = copy ? watch::pointer(copy->range.begin + lead) : nullptr;
     if (start) std::memcpy(start, host, bytes.size());
     if (cl_mem replacement = start ? make(flags, start, nullptr) : nullptr) {
       driver().clReleaseMemObject(std::exchange(made, replacement));

@@ -2,17 +2,13 @@
 // unmaps move data between the two.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <optional>
 
-#include "layer/driver/opencl.h"
+#include "layer/driver/call.h"
 #include "model/image_layout.h"
 
 namespace clsan::layer::harsh {
-
-// Asks the real driver for the object, with these flags and this host pointer.
-using MakeObject = std::function<cl_mem(cl_mem_flags, void*, cl_int*)>;
 
 // Returns `made`, which is over the program's `host`, or else releases it for one over a copy. `layout` may be unknown.
 cl_mem over_copy(cl_mem made, cl_mem_flags flags, void* host, const std::optional<model::ImageLayout>& layout,

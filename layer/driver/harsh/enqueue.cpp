@@ -13,8 +13,6 @@
 namespace clsan::layer::harsh {
 namespace {
 
-// More than any real wait list: the count is wrong, and the real driver can say so.
-constexpr cl_uint kMaxWaitList = 1 << 20;
 constexpr std::size_t kManyPending = 4096;
 
 // Under the lock.
@@ -48,9 +46,7 @@ Enqueue::Enqueue(cl_command_queue queue, cl_uint count, const cl_event* waits, c
       blocking_(blocking != CL_FALSE),
       context_(query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT).value_or(nullptr)) {
   if (list_is_valid_) waits_.assign(waits, waits + count);
-  const auto properties =
-      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
-  in_order_ = (properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+  in_order_ = !is_out_of_order(queue);
   const Lock lock;
   traits = traits_of(context_);
 }

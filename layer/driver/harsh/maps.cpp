@@ -153,7 +153,7 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map
             one_row(size)};
     return code;
   });
-  return map ? bytes_at(map->shown.address) : nullptr;
+  return map ? watch::pointer(map->shown.address) : nullptr;
 }
 
 void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags, const size_t* origin,
@@ -177,7 +177,7 @@ void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_f
   }
   if (row_pitch) *row_pitch = row;
   if (slice_pitch) *slice_pitch = slice;
-  return bytes_at(map->shown.address);
+  return watch::pointer(map->shown.address);
 }
 
 // The oldest with this pointer. Some drivers take a parent for its sub-buffer, so any object will do at need.
@@ -199,7 +199,7 @@ cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count
       entry = maps().live.extract(found);
   }
   if (const MapPtr map = entry ? entry.mapped() : nullptr) {
-    pointer = bytes_at(map->real.address);
+    pointer = watch::pointer(map->real.address);
     enqueue.host = {map->shown.bytes().bounds()};
     enqueue.also_after = map->command.lock();
     enqueue.before_forwarding = [&enqueue, map] {

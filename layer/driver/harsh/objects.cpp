@@ -25,7 +25,8 @@ std::unordered_set<cl_mem>& poisoned() {
 cl_mem filled_with_poison(cl_mem made, size_t size, const MakeObject& make) {
   const auto flags = query<cl_mem_flags>(driver().clGetMemObjectInfo, made, CL_MEM_FLAGS);
   const std::shared_ptr<Pages> source = flags ? poison_source(size) : nullptr;
-  cl_mem replacement = source ? make(*flags | CL_MEM_COPY_HOST_PTR, bytes_at(source->range.begin), nullptr) : nullptr;
+  cl_mem replacement =
+      source ? make(*flags | CL_MEM_COPY_HOST_PTR, watch::pointer(source->range.begin), nullptr) : nullptr;
   if (!replacement) return made;
   driver().clReleaseMemObject(made);
   const auto forget = [](cl_mem ended, void*) {

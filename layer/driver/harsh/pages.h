@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/range.h"
+#include "watch/pages.h"
 
 namespace clsan::layer::harsh {
 
@@ -26,7 +27,6 @@ class Pages {
   const Range range;
 };
 
-inline char* bytes_at(std::uintptr_t address) { return reinterpret_cast<char*>(address); }
-inline std::size_t offset_in_page(std::uintptr_t address) { return address % getpagesize(); }
+inline std::size_t offset_in_page(std::uintptr_t address) { return address % watch::page_size(); }
 
 }  // namespace clsan::layer::harsh

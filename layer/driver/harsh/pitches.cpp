@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "layer/driver/call.h"
-#include "layer/driver/harsh/pages.h"
 #include "layer/driver/image_formats.h"
 #include "layer/driver/queries.h"
+#include "watch/pages.h"
 
 namespace clsan::layer::harsh {
 
@@ -39,8 +39,8 @@ void copy_rows(std::uintptr_t to, const ImageLayout& to_layout, std::uintptr_t f
   const std::size_t size = width * to_layout.pixel_size;
   for (std::size_t slice = 0; slice < slices; ++slice) {
     for (std::size_t row = 0; row < rows; ++row) {
-      char* const target = bytes_at(to + to_layout.offset_of({0, row, slice}));
-      const char* const source = bytes_at(from + from_layout.offset_of({0, row, slice}));
+      char* const target = watch::pointer(to + to_layout.offset_of({0, row, slice}));
+      const char* const source = watch::pointer(from + from_layout.offset_of({0, row, slice}));
       if (std::memcmp(target, source, size) != 0) std::memcpy(target, source, size);
     }
   }

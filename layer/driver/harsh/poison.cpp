@@ -24,7 +24,8 @@ constexpr auto kPattern = [] {
 void poison(const Footprint& bytes) {
   bytes.for_each_row([](Range row) {
     const char* const pattern = reinterpret_cast<const char*>(kPattern.data()) + row.begin % 2;
-    for (; !row.empty(); row.begin += kPiece) std::memcpy(bytes_at(row.begin), pattern, std::min(row.size(), kPiece));
+    for (; !row.empty(); row.begin += kPiece)
+      std::memcpy(watch::pointer(row.begin), pattern, std::min(row.size(), kPiece));
   });
 }
 

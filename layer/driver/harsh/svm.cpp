@@ -20,7 +20,7 @@ void poison_on_device(cl_context context, void* pointer, size_t size) {
       source ? driver().clCreateCommandQueue(context, devices_of(context)[0], 0, nullptr) : nullptr;
   if (!queue) return;
   const WatchedCall watched;
-  driver().clEnqueueSVMMemcpy(queue, CL_TRUE, pointer, bytes_at(source->range.begin), size, 0, nullptr, nullptr);
+  driver().clEnqueueSVMMemcpy(queue, CL_TRUE, pointer, watch::pointer(source->range.begin), size, 0, nullptr, nullptr);
   driver().clReleaseCommandQueue(queue);
 }
 

@@ -28,13 +28,13 @@ struct Block {
   std::size_t users = 0;
   std::uint64_t turns = 0;
 
-  char* aside_at(Range part) const { return bytes_at(aside->range.begin + part.begin - bytes.begin); }
+  char* aside_at(Range part) const { return watch::pointer(aside->range.begin + part.begin - bytes.begin); }
 
   void put_aside(Range rest) {
     for (Range part = rest; aside && users == 0 && !rest.empty(); part = rest) {
       if (is_aside.at_start_of(part) == 0 && is_mapped.at_start_of(part) == 0) {
         is_aside.set(part, 1);
-        std::memcpy(aside_at(part), bytes_at(part.begin), part.size());
+        std::memcpy(aside_at(part), watch::pointer(part.begin), part.size());
         poison(part);
       }
       rest.begin = part.end;
@@ -42,8 +42,8 @@ struct Block {
   }
 
   void bring_back(Range wanted) {
-    is_aside.for_each_run(wanted,
-                          [&](Range part, int) { std::memcpy(bytes_at(part.begin), aside_at(part), part.size()); });
+    is_aside.for_each_run(
+        wanted, [&](Range part, int) { std::memcpy(watch::pointer(part.begin), aside_at(part), part.size()); });
     is_aside.set(wanted, 0);
   }
 };

@@ -3,12 +3,6 @@
 
 namespace {
 
-cl_int status_of(cl_event event) {
-  cl_int status = CL_QUEUED;
-  CHECK_CL(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
-  return status;
-}
-
 void start_slow_command(const Device& cl, Event& done) {
   cl.start_native([](void*) { usleep(200'000); }, nullptr, {.done = &done});
 }
@@ -18,7 +12,7 @@ void start_slow_command(const Device& cl, Event& done) {
 SCENARIO(polled_without_a_flush) {
   Event done;
   start_slow_command(cl, done);
-  for (int round = 0; round < 200 && status_of(done) != CL_COMPLETE; ++round) usleep(1000);  // warning: missing-flush
+  for (int round = 0; round < 200 && done.status() != CL_COMPLETE; ++round) usleep(1000);  // warning: missing-flush
   cl.finish();
 }
 
@@ -26,7 +20,7 @@ SCENARIO(polled_after_a_flush) {
   Event done;
   start_slow_command(cl, done);
   CHECK_CL(clFlush(cl.queue));
-  while (status_of(done) != CL_COMPLETE) usleep(1000);
+  while (done.status() != CL_COMPLETE) usleep(1000);
 }
 
 SCENARIO(callback_of_a_flushed_command_beside_one_that_is_not) {
@@ -44,7 +38,7 @@ SCENARIO(callback_of_a_flushed_command_beside_one_that_is_not) {
 SCENARIO(status_glanced_at_between_commands) {
   Event done;
   start_slow_command(cl, done);
-  for (int round = 0; round < 200 && status_of(done) != CL_COMPLETE; ++round) {
+  for (int round = 0; round < 200 && done.status() != CL_COMPLETE; ++round) {
     cl.marker({});
     usleep(1000);
   }

@@ -7,12 +7,6 @@
 
 constexpr int kPoison = 0x7ffa7ffa;
 
-static cl_int status_of(cl_event event) {
-  cl_int status = CL_QUEUED;
-  CHECK_CL(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
-  return status;
-}
-
 template <class T>
 static T info_of(cl_mem object, cl_mem_info name) {
   T value{};
@@ -138,14 +132,14 @@ SCENARIO(delay_lets_only_flushed_work_go_on, driven) {
   cl.start_fill(cl.buffer(0), 1, {.done = &filled});
   Latch called;
   const Callback callback(filled, [&] { called.set(); });
-  for (int poll = 0; poll < 50; ++poll) CHECK(usleep(1000) == 0 && status_of(filled) > CL_RUNNING);
+  for (int poll = 0; poll < 50; ++poll) CHECK(usleep(1000) == 0 && filled.status() > CL_RUNNING);
   CHECK_CL(clFlush(cl.queue));
   called.wait();
 
   Event polled;
   cl.start_fill(cl.buffer(0), 1, {.done = &polled});
   cl.dawdle();
-  CHECK(status_of(polled) != CL_COMPLETE);
+  CHECK(polled.status() != CL_COMPLETE);
   polled.poll_until_complete();
 }
 

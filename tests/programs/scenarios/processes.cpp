@@ -1,6 +1,4 @@
 // Forks, execs and the ways in which a process ends.
-#include <sys/wait.h>
-
 #include "support/scenario.h"
 #include "support/workout.h"
 
@@ -13,12 +11,6 @@ pid_t start_child(Body body) {
   if (child > 0) return child;
   body();
   _exit(0);
-}
-
-int status_of(pid_t child) {
-  int status = 0;
-  CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status));
-  return WEXITSTATUS(status);
 }
 
 // Made before main, so its destructor runs after the exit handlers of the loader and of clsan.

@@ -1,6 +1,4 @@
 // Hot loops, whose call sites are watched only now and then.
-#include <sys/wait.h>
-
 #include <cstring>
 
 #include "support/scenario.h"
@@ -12,11 +10,6 @@ constexpr size_t kSome = 8 * kPage;
 
 // One round in ten, and only in the second half.
 bool is_wrong(int round, int phase) { return round >= kRounds / 2 && round % 10 == phase; }
-
-void expect_success_of(pid_t child) {
-  int status = -1;
-  CHECK(waitpid(child, &status, 0) == child && status == 0);
-}
 
 }  // namespace
 
@@ -98,7 +91,7 @@ SCENARIO(child_gets_its_own_copy_of_a_hot_map) {
         _exit(mapped[5] == 2 && mapped[6] == 1 ? 0 : 1);
       }
       mapped[6] = 3;
-      expect_success_of(child);
+      CHECK(status_of(child) == 0);
       CHECK(mapped[5] == 1);
       mapped[6] = 1;
     }
@@ -116,7 +109,7 @@ SCENARIO(children_of_a_mapping_parent_exec_or_wait, no_summary) {
     close(ends[0]);
     _exit(execl("/bin/true", "true", nullptr));
   }
-  expect_success_of(child);
+  CHECK(status_of(child) == 0);
 
   child = fork();
   if (child == 0) {
@@ -126,7 +119,7 @@ SCENARIO(children_of_a_mapping_parent_exec_or_wait, no_summary) {
   }
   mapped[5] = 2;
   CHECK(write(ends[1], "x", 1) == 1);
-  expect_success_of(child);
+  CHECK(status_of(child) == 0);
   cl.start_unmap(buffer, mapped);
 }
 
@@ -153,7 +146,7 @@ SCENARIO(child_stores_to_hot_maps_that_share_a_page, no_summary) {
     if (round == 90) {
       const pid_t child = fork();
       if (child == 0) _exit((second[2000] = 2) - 2);
-      expect_success_of(child);
+      CHECK(status_of(child) == 0);
       CHECK(second[2000] == 1);
     }
     cl.start_unmap(buffer, first);

@@ -1,7 +1,6 @@
 // Small results, which are watched by stepping, and all that a program may do while it is stepped.
 #include <sys/syscall.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <ucontext.h>
 
 #include <csetjmp>
@@ -46,11 +45,6 @@ sigset_t all_signals() {
   sigset_t all;
   sigfillset(&all);
   return all;
-}
-
-void expect_success_of(pid_t child) {
-  int status = -1;
-  CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
 }  // namespace
@@ -168,12 +162,12 @@ SCENARIO(stepped_thread_starts_threads_and_processes) {
   while_stepped(cl, [] {
     const pid_t child = fork();
     if (child == 0) _exit(execl("/bin/true", "true", nullptr));
-    expect_success_of(child);
+    CHECK(status_of(child) == 0);
   });
   while_stepped(cl, [] {
     const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0) _exit(execl("/bin/true", "true", nullptr));
-    expect_success_of(child);
+    CHECK(status_of(child) == 0);
   });
 }
 

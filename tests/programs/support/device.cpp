@@ -74,10 +74,16 @@ Event::~Event() {
 
 void Event::wait() const { CHECK_CL(clWaitForEvents(1, &handle)); }
 
+cl_int Event::status() const {
+  cl_int status = CL_QUEUED;
+  CHECK_CL(clGetEventInfo(handle, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
+  return status;
+}
+
 void Event::poll_until_complete() const {
-  for (cl_int status = CL_QUEUED; status != CL_COMPLETE; usleep(100)) {
-    CHECK_CL(clGetEventInfo(handle, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr));
-    CHECK(status >= CL_COMPLETE);
+  for (cl_int latest = CL_QUEUED; latest != CL_COMPLETE; usleep(100)) {
+    latest = status();
+    CHECK(latest >= CL_COMPLETE);
   }
 }
 

@@ -23,6 +23,7 @@ struct Event {
 
   operator cl_event() const { return handle; }
   void wait() const;
+  cl_int status() const;
   void poll_until_complete() const;
 };
 

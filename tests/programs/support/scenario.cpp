@@ -1,5 +1,7 @@
 #include "support/scenario.h"
 
+#include <sys/wait.h>
+
 #include "support/crash_witness.h"
 
 namespace {
@@ -25,6 +27,12 @@ Scenario::Scenario(const char* name, void (*body)()) : name(name), alone(body), 
 }
 
 void use(int value) { last_used = value; }
+
+int status_of(pid_t child) {
+  int status = 0;
+  CHECK(waitpid(child, &status, 0) == child && WIFEXITED(status));
+  return WEXITSTATUS(status);
+}
 
 int main(int argc, char** argv) {
   CrashWitness::install();

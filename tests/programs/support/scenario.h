@@ -31,6 +31,9 @@ struct Scenario {
 // The load happens in the caller, on the line that expects the finding.
 void use(int value);
 
+// Waits for the child, which must exit by itself.
+int status_of(pid_t child);
+
 // Host synchronisation that no OpenCL call reveals.
 class Latch {
  public:
