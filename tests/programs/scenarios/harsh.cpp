@@ -73,6 +73,10 @@ SCENARIO(pitches_align_a_buffer_map_to_the_largest_type, driven) {
   CHECK(reinterpret_cast<std::uintptr_t>(cl.map(cl.buffer(1), CL_MAP_READ)) % 256 == 128);
 }
 
+SCENARIO(pitches_never_align_a_buffer_map_further, driven) {
+  CHECK(reinterpret_cast<std::uintptr_t>(cl.map(cl.buffer(1), CL_MAP_READ)) % 256 >= 128);
+}
+
 SCENARIO(poison_fills_new_objects_and_no_query_shows_it, driven) {
   constexpr size_t kLarge = 9 << 20;
   cl_mem buffer = cl.blank_buffer(kLarge, CL_MEM_READ_ONLY);

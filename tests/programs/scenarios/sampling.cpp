@@ -63,7 +63,7 @@ SCENARIO(scalars_are_loaded_early_after_a_long_inner_loop, stepping) {
   }
 }
 
-SCENARIO(hot_loop_is_correct) {
+static void run_hot_loop(const Device& cl, bool unmaps_pending_map) {
   cl_mem buffer = cl.buffer(0);
   cl_mem other = cl.buffer(0);
   int* results = page_ints(0);
@@ -73,12 +73,16 @@ SCENARIO(hot_loop_is_correct) {
     set_all(mapped, round, kSome / sizeof(int));
     cl.start_write(other, mapped, {.bytes = kSome});
     cl.start_unmap(buffer, mapped);
-    cl.start_unmap(buffer, cl.start_map(buffer, CL_MAP_READ));
+    if (unmaps_pending_map) cl.start_unmap(buffer, cl.start_map(buffer, CL_MAP_READ));
     cl.start_read(other, results, {.bytes = kSome});
     cl.finish();
     CHECK(all_equal(results, round, kSome / sizeof(int)));
   }
 }
+
+SCENARIO(hot_loop_is_correct) { run_hot_loop(cl, true); }
+
+SCENARIO(hot_loop_that_awaits_each_map_is_correct) { run_hot_loop(cl, false); }
 
 SCENARIO(child_gets_its_own_copy_of_a_hot_map) {
   cl_mem buffer = cl.buffer(1, 8 * kBytes);
