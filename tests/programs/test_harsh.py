@@ -46,6 +46,11 @@ def test_a_correct_scenario_cannot_tell(run: Runner, correct: Scenario) -> None:
     assert (outcome.status, outcome.loud_findings) == (0, [])
 
 
+def test_a_release_needs_no_memory(run: Runner) -> None:
+    outcome = run(*SCENARIOS["objects_are_released_when_no_memory_is_left"].command, options="harsh=1")
+    assert (outcome.status, outcome.loud_findings) == (0, [])
+
+
 def test_random_correct_programs_cannot_tell(run: Runner, batch: int) -> None:
     way, options = [
         (Way.PRELOAD, "harsh=1"),

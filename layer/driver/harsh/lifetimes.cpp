@@ -41,13 +41,28 @@ void let_all_end() {
   }
 }
 
-// `size` is empty for a handle that the real driver does not know.
+// These are empty for a handle that the real driver does not know.
+std::optional<std::size_t> size_of(cl_mem object) {
+  return query<std::size_t>(driver().clGetMemObjectInfo, object, CL_MEM_SIZE);
+}
+
+std::optional<std::size_t> size_of(cl_command_queue queue) {
+  const bool is_known = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT).has_value();
+  return is_known ? std::optional<std::size_t>(0) : std::nullopt;
+}
+
+bool may_keep_references() {
+  const Lock lock;
+  return !has_destructors && holds_any();
+}
+
 template <class Handle>
-cl_int release(Handle handle, std::optional<std::size_t> size, cl_int (*real)(Handle)) {
+cl_int release(Handle handle, cl_int (*real)(Handle)) {
   if (has_destructors) let_all_end();
   bool is_kept = false;
   bool is_full = false;
-  if (size && !has_destructors) {
+  // Asked only at need: rusticl aborts in a query when no memory is left.
+  if (const auto size = may_keep_references() ? size_of(handle) : std::nullopt) {
     const Lock lock;
     is_kept = holds_any();
     if (is_kept) keep_while_held(own(handle), *size);
@@ -57,10 +72,7 @@ cl_int release(Handle handle, std::optional<std::size_t> size, cl_int (*real)(Ha
   return is_kept ? CL_SUCCESS : real(handle);
 }
 
-cl_int release_object(cl_mem object) {
-  return release(object, query<std::size_t>(driver().clGetMemObjectInfo, object, CL_MEM_SIZE),
-                 driver().clReleaseMemObject);
-}
+cl_int release_object(cl_mem object) { return release(object, driver().clReleaseMemObject); }
 
 cl_int release_queue(cl_command_queue queue) {
   model::Nodes observed;
@@ -73,8 +85,7 @@ cl_int release_queue(cl_command_queue queue) {
       state().queues.erase(found);
   }
   start(std::move(observed));
-  const bool is_known = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT).has_value();
-  return release(queue, is_known ? std::optional<std::size_t>(0) : std::nullopt, driver().clReleaseCommandQueue);
+  return release(queue, driver().clReleaseCommandQueue);
 }
 
 template <auto function, class Handle, class Notify>
