@@ -1,6 +1,5 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # libbacktrace and its header come with gcc, in folders of gcc's own.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a

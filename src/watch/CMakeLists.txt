@@ -12,3 +12,4 @@ add_library(clsan_watch STATIC
   threads.cpp
   until_exec.cpp)
 target_link_libraries(clsan_watch PUBLIC clsan_arch clsan_base ${CMAKE_DL_LIBS})
+target_include_directories(clsan_watch SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
