@@ -19,7 +19,7 @@ using watch::Fault;
 template <class Judge>
 [[gnu::noinline]] void judge_interrupted(std::uintptr_t pc, Judge judge) {
   report::RawStack stack;
-  report::capture_interrupted_stack(stack, pc, false);
+  report::capture_interrupted_stack(stack, pc);
   bool halts = false;
   watch::run_aside([&] {
     model::Origin origin{nullptr, 0, 0, next_step()};

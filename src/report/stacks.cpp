@@ -93,13 +93,12 @@ StackId with_python_frames(ThreadCache& cache, const Walk& walk, const PythonSta
   return python.empty() ? walk.id : with_python_frames(*cache, walk, python);
 }
 
-void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc, bool after_instruction) {
+void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc) {
   walk_interrupted(out, interrupted_pc);
-  if (after_instruction) --out.frames[0];
   out.python_thread = current_python_thread();
 }
 
-void capture_signalled_stack(RawStack& out) { capture_interrupted_stack(out, latest_interrupted_pc(), false); }
+void capture_signalled_stack(RawStack& out) { capture_interrupted_stack(out, latest_interrupted_pc()); }
 
 StackId intern(const RawStack& stack) {
   return stack_table().intern({stack.frames.data(), stack.depth}, PythonStack(stack.python_thread).frames());

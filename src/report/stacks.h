@@ -18,8 +18,8 @@ struct RawStack {
   const void* python_thread = nullptr;
 };
 
-// Starts at the interrupted instruction, or, with `after_instruction`, at the one before it, which a trap reports.
-void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc, bool after_instruction);
+// Starts at the interrupted instruction.
+void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc);
 
 // For a handler that was not told where the signal struck.
 void capture_signalled_stack(RawStack& out);

@@ -46,7 +46,7 @@ TEST_F(NoMalloc, ForStacksFindingsCrashesAndTheSummary) {
 
   allocations = 0;
   RawStack interrupted;
-  capture_interrupted_stack(interrupted, reinterpret_cast<std::uintptr_t>(&intern), false);
+  capture_interrupted_stack(interrupted, reinterpret_cast<std::uintptr_t>(&intern));
   reporter.report({.rule = "rule", .main = {"load", intern(interrupted)}, .related = {{"call", capture_stack()}}});
   reporter.report_crash("a fault", capture_stack(), true);
   reporter.write_summary({});

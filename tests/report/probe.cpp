@@ -18,7 +18,7 @@ StackId fault_stack = 0;
 
 // Interns on another thread while the interrupted one waits, as the library does.
 void on_fault(int, siginfo_t* info, void* context) {
-  capture_interrupted_stack(fault, clsan::arch::program_counter(*static_cast<ucontext_t*>(context)), false);
+  capture_interrupted_stack(fault, clsan::arch::program_counter(*static_cast<ucontext_t*>(context)));
   std::thread([] { fault_stack = intern(fault); }).join();
   mprotect(info->si_addr, 1, PROT_READ);
 }

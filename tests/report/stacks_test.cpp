@@ -166,7 +166,7 @@ TEST(Stacks, AnInterruptedOneStartsAtTheFault) {
   struct sigaction previous {};
   action.sa_flags = SA_SIGINFO;
   action.sa_sigaction = [](int, siginfo_t* info, void* context) {
-    capture_interrupted_stack(interrupted, arch::program_counter(*static_cast<ucontext_t*>(context)), false);
+    capture_interrupted_stack(interrupted, arch::program_counter(*static_cast<ucontext_t*>(context)));
     if (kHandlersMayAllocate) inside_handler = leaf();
     mprotect(reinterpret_cast<void*>(address_of(info->si_addr) & ~std::uintptr_t{1}), 1, PROT_READ);
   };
@@ -187,11 +187,11 @@ TEST(Stacks, AnInterruptedOneStartsAtTheFault) {
   munmap(page, 1);
 }
 
-TEST(Stacks, ATrapIsChargedToTheInstructionBefore) {
+TEST(Stacks, AnInterruptionThatIsNotOnTheStackGivesOneFrame) {
   RawStack stack;
-  capture_interrupted_stack(stack, 0x1000, true);
+  capture_interrupted_stack(stack, 0x1000);
   EXPECT_EQ(stack.depth, 1);
-  EXPECT_EQ(stack.frames[0], 0xfff);
+  EXPECT_EQ(stack.frames[0], 0x1000);
   EXPECT_EQ(frames_of(intern(stack)).at(0).module, "");
 }
 
