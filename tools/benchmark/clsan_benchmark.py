@@ -29,6 +29,7 @@ class Setup:
     preloaded: bool = False
     launched: bool = False
     flags: tuple[str, ...] = ()
+    options: str = ""
     program: tuple[str, ...] = (WORKLOADS,)
 
     @property
@@ -70,7 +71,7 @@ def run(setup: Setup, *arguments: str | int, expected_rule: str | None = None) -
     with tempfile.TemporaryDirectory() as logs:
         environment = os.environ | {"TSAN_OPTIONS": "report_bugs=0"}
         if wants_log:
-            options = [os.environ.get("CLSAN_OPTIONS", ""), f"log_dir={logs}:fail_on=never"]
+            options = [os.environ.get("CLSAN_OPTIONS", ""), setup.options, f"log_dir={logs}:fail_on=never"]
             environment["CLSAN_OPTIONS"] = ":".join(filter(None, options))
         else:
             environment.pop("CLSAN_OPTIONS", None)
@@ -138,6 +139,12 @@ def overhead(settings: argparse.Namespace) -> None:
 def shapes(settings: argparse.Namespace) -> None:
     """Time over bare time, for programs of awkward shapes"""
     slowdowns(PRELOADED, settings.pairs, rows_of("shapes", 5 if settings.quick else 100, settings))
+
+
+def calls_only(settings: argparse.Namespace) -> None:
+    """The same as overhead, with watch_host=0"""
+    unwatched = replace(PRELOADED, options="watch_host=0")
+    slowdowns(unwatched, settings.pairs, rows_of("overhead", 5 if settings.quick else 100, settings))
 
 
 def kernels(settings: argparse.Namespace) -> None:
@@ -246,7 +253,7 @@ def soak(settings: argparse.Namespace) -> None:
 
 SECTIONS: dict[str, Callable[[argparse.Namespace], None]] = {
     section.__name__.replace("_", "-"): section
-    for section in (overhead, shapes, kernels, allocations, start_up, memory, growth, other_tools, soak)
+    for section in (overhead, shapes, calls_only, kernels, allocations, start_up, memory, growth, other_tools, soak)
 }
 
 
