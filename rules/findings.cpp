@@ -14,6 +14,13 @@ std::string call_of(const Origin& origin) {
   return origin.queue ? fmt::format("{} (queue {})", origin.call, origin.queue) : origin.call;
 }
 
+const char* verb_of(const model::ByteAccess& access) {
+  return access.writes == Certainty::certain   ? "writes"
+         : access.writes == Certainty::guessed ? "may write"
+         : access.reads == Certainty::certain  ? "reads"
+                                               : "uses";
+}
+
 std::string route_of(const Access& access) {
   if (!access.argument) return "";
   const auto& [kernel, index, name, why_written] = *access.argument;
@@ -142,12 +149,11 @@ std::string action(const Touch& touch) {
 }
 
 std::string action(const Access& access) {
-  const char* verb = access.writes == Certainty::certain   ? "writes"
-                     : access.writes == Certainty::guessed ? "may write"
-                     : access.reads == Certainty::certain  ? "reads"
-                                                           : "uses";
-  return fmt::format("{} {} {}{}", access.command->origin.call, verb,
-                     access.object ? access.object->name : "host memory", route_of(access));
+  return fmt::format("{} {} {}{}", access.command->origin.call, verb_of(access), access.object->name, route_of(access));
+}
+
+std::string action(const HostAccess& access) {
+  return fmt::format("{} {} host memory", access.command->origin.call, verb_of(access));
 }
 
 }  // namespace clsan::rules

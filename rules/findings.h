@@ -14,6 +14,7 @@ namespace clsan::rules {
 using model::Access;
 using model::Certainty;
 using model::Command;
+using model::HostAccess;
 using model::Map;
 using model::MapPtr;
 using model::Model;
@@ -91,8 +92,7 @@ std::string action(const Touch& touch);
 // "clEnqueueReadBuffer reads buffer 2", or
 // "clEnqueueNDRangeKernel may write buffer 1 (kernel 'scale', argument 0 'out', which its source stores to)"
 std::string action(const Access& access);
-
-inline Range block_of(const Access& on_host) { return static_cast<const model::HostAccess&>(on_host).block; }
+std::string action(const HostAccess& access);
 
 // The first of the touched bytes in `range`, counted from its start.
 inline std::size_t offset_in(Range range, const Touch& touch) { return (range & touch.bytes).begin - range.begin; }

@@ -12,11 +12,12 @@ constexpr Rule kHostMemoryFreed{"host-memory-freed", Severity::error,
 
 void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bool frame_ended, Findings& out) {
   // A transfer that overflows its block is reported as that, and is no reason to keep the neighbours.
-  const Access* user = model.host_accesses.find(bytes, [&](const Access& access) {
-    return access.bytes.overlaps(bytes) && (block_of(access).empty() || block_of(access).overlaps(bytes));
+  const HostAccess* transfer = model.host_accesses.find(bytes, [&](const HostAccess& access) {
+    return access.bytes.overlaps(bytes) && (access.block.empty() || access.block.overlaps(bytes));
   });
+  const Access* user = nullptr;
   model.host_storages.for_each(bytes, [&](const model::StoragePtr& storage) {
-    if (user || storage->is_svm()) return;
+    if (transfer || user || storage->is_svm()) return;
     const Range part = (bytes & storage->host_range()) - storage->host;
     user = storage->log.find(part, [&](const Access& access) {
       // The unmap of a map for reading has nothing to fetch.
@@ -24,12 +25,12 @@ void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bo
       return !idle && access.bytes.overlaps(part);
     });
   });
-  if (!user) return;
+  if (!transfer && !user) return;
 
-  const Command& command = *user->command;
-  const std::string what = user->object           ? "the memory behind " + user->object->name
-                           : likely(user->writes) ? "the destination of a read"
-                                                  : "the source of a write";
+  const Command& command = user ? *user->command : *transfer->command;
+  const std::string what = user                       ? "the memory behind " + user->object->name
+                           : likely(transfer->writes) ? "the destination of a read"
+                                                      : "the source of a write";
   if (frame_ended) {
     Verdict& verdict = out.add(kHostMemoryFreed, command.origin,
                                "{} is in a stack frame that ended before the program had waited for the command", what);
@@ -41,7 +42,7 @@ void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bo
   }
   out.back().missing_wait_for(command);
   if (frame_ended) return;
-  user->object ? out.back().created(*user->object) : out.back().in_block(block_of(*user));
+  user ? out.back().created(*user->object) : out.back().in_block(transfer->block);
 }
 
 void check_storage_still_there(const Command& command, const Model&, Findings& out) {

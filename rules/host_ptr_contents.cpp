@@ -70,7 +70,7 @@ void check_host_ptr_touch(const Touch& touch, const Model& model, Findings& out)
 
 void check_host_ptr_contents(const Command& command, const Model& model, Findings& out) {
   if (command.in_place) return;
-  for (const Access& source : command.host) {
+  for (const HostAccess& source : command.host) {
     if (likely(source.writes)) continue;
     model.host_storages.for_each(source.bytes.row(0), [&](const model::StoragePtr& storage) {
       if (!storage->host_copy || storage->live_objects == 0) return;

@@ -114,7 +114,7 @@ void check_transfer_through_map(const Command& command, const Model& model, Find
 }
 
 void check_unmap_of_busy_map(const Command& command, const Model& model, Findings& out) {
-  for (const Access& access : command.host) {
+  for (const HostAccess& access : command.host) {
     const MapPtr map = model.views.find(Range::of(access.bytes.start(), 1));
     if (!map || !unordered(*map->mapped, command)) continue;
     out.add(kMapNotReady, command.origin, "{} can run before the map whose pointer it is given", command.origin.call)
@@ -125,8 +125,8 @@ void check_unmap_of_busy_map(const Command& command, const Model& model, Finding
   if (command.kind != Command::Kind::unmap || !command.map) return;
 
   const Map& map = *command.map;
-  const auto outlasts = [&](const Access& access) { return unordered(*access.command, command); };
-  if (const Access* transfer = model.host_accesses.find(map.view, outlasts)) {
+  const auto outlasts = [&](const HostAccess& access) { return unordered(*access.command, command); };
+  if (const HostAccess* transfer = model.host_accesses.find(map.view, outlasts)) {
     out.add(kUseAfterUnmap, command.origin, "{} is unmapped while a transfer can still use the mapped pointer",
             map.object->name)
         .related("used by", transfer->command->origin)
@@ -134,7 +134,7 @@ void check_unmap_of_busy_map(const Command& command, const Model& model, Finding
         .missing_wait_for(*transfer->command)
         .unless_host_orders(*transfer->command, command);
   } else if (!map.ready() && !map.watched && !command.gated() &&
-             !model.host_accesses.find(map.host.bounds(), [](const Access&) { return true; })) {
+             !model.host_accesses.find(map.host.bounds(), [](const HostAccess&) { return true; })) {
     out.add(kMapNotReady, command.origin,
             "{} is unmapped before the program has waited for its map, so any use of the pointer was too early",
             map.object->name)

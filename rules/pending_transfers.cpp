@@ -16,23 +16,23 @@ constexpr Rule kHostRangeRace{"host-range-race", Severity::error,
 
 void check_transfer_touch(const Touch& touch, const Model& model, Findings& out) {
   // Until its gate opens a transfer has not begun, but the specification reserves the memory from the call on.
-  const auto touched = [&](const Access& access) { return access.bytes.overlaps(touch.bytes); };
-  if (const Access* read = model.host_accesses.find_writer(touch.bytes, touched)) {
+  const auto touched = [&](const HostAccess& access) { return access.bytes.overlaps(touch.bytes); };
+  if (const HostAccess* read = model.host_accesses.find_writer(touch.bytes, touched)) {
     out.add(kReadNotReady, touch.origin,
             "{} byte {} of the destination of a read of {} that the program has not waited for", action(touch),
             offset_in(read->bytes.bounds(), touch), amount(read->bytes.size()))
         .related("read by", read->command->origin)
-        .in_block(block_of(*read))
+        .in_block(read->block)
         .missing_wait_for(*read->command);
     return;
   }
   if (touch.kind != Touch::Kind::store) return;
-  if (const Access* write = model.host_accesses.find(touch.bytes, touched)) {
+  if (const HostAccess* write = model.host_accesses.find(touch.bytes, touched)) {
     out.add(kWriteSourceModified, touch.origin,
             "{} byte {} of the source of a write of {} that the program has not waited for", action(touch),
             offset_in(write->bytes.bounds(), touch), amount(write->bytes.size()))
         .related("written by", write->command->origin)
-        .in_block(block_of(*write))
+        .in_block(write->block)
         .missing_wait_for(*write->command)
         .certain_if(!write->command->gated());
   }
@@ -54,13 +54,13 @@ void report_never_awaited(const Command& read, Findings& out) {
 }
 
 void check_host_range_race(const Command& command, const Model& model, Findings& out) {
-  for (const Access& access : command.host) {
-    const Access* other = model.host_accesses.find_race(access);
+  for (const HostAccess& access : command.host) {
+    const HostAccess* other = model.host_accesses.find_race(access);
     if (!other) continue;
     out.add(kHostRangeRace, command.origin, "{} that {} {}, and nothing orders them", action(access),
             other->command->origin.call, likely(other->writes) ? "writes" : "reads")
         .related("races with", other->command->origin)
-        .in_block(block_of(access))
+        .in_block(access.block)
         .missing_wait_for(*other->command)
         .unless_host_orders(*other->command, *access.command);
   }

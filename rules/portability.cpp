@@ -29,18 +29,18 @@ void report_accepted_flaw(const model::Clause& flaw, const Origin& call, Finding
 void check_write_from_pending_read(const Command& command, const Model& model, Findings& out) {
   if (command.blocking || command.in_place || command.host.empty() || likely(command.host.back().writes)) return;
   if (command.accesses.empty() || command.accesses[0].object->storage->usm) return;
-  const Access& source = command.host.back();
-  const auto fills_it_first = [&](const Access& read) {
+  const HostAccess& source = command.host.back();
+  const auto fills_it_first = [&](const HostAccess& read) {
     return read.bytes.overlaps(source.bytes) && model::Order::happens_before(*read.command, command);
   };
-  const Access* read = model.host_accesses.find_writer(source.bytes.bounds(), fills_it_first);
+  const HostAccess* read = model.host_accesses.find_writer(source.bytes.bounds(), fills_it_first);
   if (!read || is_pinned(source.bytes.bounds(), model)) return;
   out.add(kDriverHazard, command.origin,
           "{} takes its source from a read that the program has not waited for. That is legal, but NVIDIA's driver "
           "may copy the source before the read has filled it",
           command.origin.call)
       .related("filled by", read->command->origin)
-      .in_block(block_of(source))
+      .in_block(source.block)
       .at_most(command.queue->on_nvidia ? Severity::warning : Severity::note);
 }
 

@@ -67,12 +67,12 @@ const Clause* flaw_of_svm_argument(const Signature& signature, cl_uint index, co
   return checker().model.svm_at(address_of(pointer) - 1) || checker().model.has_unknown_memory ? nullptr : &kNotSvm;
 }
 
-std::vector<model::Alias> aliases_of(const Kernel& kernel) {
+ShortVector<model::Alias> aliases_of(const Kernel& kernel) {
   const Signature& signature = *kernel.signature;
   const auto argument = [&](std::size_t index) {
     return std::shared_ptr<const model::KernelArgument>(kernel.signature, &signature.parameters[index].description);
   };
-  std::vector<model::Alias> aliases;
+  ShortVector<model::Alias> aliases;
   for (const std::size_t second : signature.exclusive) {
     for (const std::size_t first : signature.exclusive) {
       if (first == second) break;

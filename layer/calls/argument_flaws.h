@@ -13,6 +13,6 @@ const model::Clause* flaw_of_argument(const Signature& signature, cl_uint index,
 const model::Clause* flaw_of_svm_argument(const Signature& signature, cl_uint index, const void* pointer,
                                           const model::MemObject* block);
 
-std::vector<model::Alias> aliases_of(const Kernel& kernel);
+ShortVector<model::Alias> aliases_of(const Kernel& kernel);
 
 }  // namespace clsan::layer

@@ -157,7 +157,7 @@ void describe_unmap(Request& request, const model::ObjectPtr& object, const void
   if (!map) return;
   request.command.map = map;
   request.command.accesses.push_back(
-      {map->object, map->bytes, Certainty::no, map->writable ? Certainty::certain : Certainty::no});
+      {{map->bytes, Certainty::no, map->writable ? Certainty::certain : Certainty::no}, map->object});
 }
 
 void intercept_maps(cl_icd_dispatch& table) {

@@ -45,7 +45,9 @@ void Enqueue::begin(Request& request) {
   }
 }
 
-void Enqueue::described(Findings& out) {
+void Enqueue::described(const Request& request) {
+  Findings& out = request.out;
+  flaw_ = request.first_flaw;
   Checker& state = checker();
   state.model.place(*command_, fence_, waits_);
   rules::check_request(*command_, state.model, out);
@@ -107,8 +109,8 @@ bool Enqueue::admit(cl_int status, Findings& out) {
     if (++state.commands == 1 && state.options().watch_host) watch::hold_fault_signals();  // to see a crash
     return true;
   }
-  if (!blamed_ && (command_->kind != Kind::other || !command_->accesses.empty() || command_->flaw)) {
-    rules::note_failed_call(command_->origin, status, command_->flaw, command_.get(), out);
+  if (!blamed_ && (command_->kind != Kind::other || !command_->accesses.empty() || flaw_)) {
+    rules::note_failed_call(command_->origin, status, flaw_, command_.get(), out);
   }
   state.watcher.refused(*command_);
   state.indirect_access.ended(*command_);
@@ -120,7 +122,7 @@ bool Enqueue::admit(cl_int status, Findings& out) {
 void Enqueue::record(Findings& out) {
   Checker& state = checker();
   rules::check_command(*command_, state.model, out);
-  if (command_->flaw && !blamed_) rules::report_accepted_flaw(*command_->flaw, command_->origin, out);
+  if (flaw_ && !blamed_) rules::report_accepted_flaw(*flaw_, command_->origin, out);
   state.model.record(command_);
   state.watcher.accepted(*command_, private_event_, traits_, this_call().stack_pointer());
   if (events_.done) state.model.add_event(event_, command_)->shared_with_clsan = private_event_ != nullptr;

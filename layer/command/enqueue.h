@@ -26,7 +26,7 @@ class Enqueue {
       Request request(*command_, out);
       begin(request);
       describe(request);
-      described(out);
+      described(request);
     });
     const cl_int status = forward_with(forward);
     checker().transact([&](Findings& out) {
@@ -70,7 +70,7 @@ class Enqueue {
   }
 
   void begin(Request& request);
-  void described(Findings& out);
+  void described(const Request& request);
   Events events_for_driver();
   void forwarded(cl_int status);
   bool admit(cl_int status, Findings& out);
@@ -84,6 +84,7 @@ class Enqueue {
   model::Nodes waits_;
   bool queue_is_known_ = false;
   bool started_ = false;
+  const model::Clause* flaw_ = nullptr;
   bool blamed_ = false;  // a finding already says why the driver may refuse it
   Provisional provisional_;
   bool follows_deliveries_ = false;

@@ -22,7 +22,7 @@ void IndirectAccess::starting(model::Command& command, const model::Model& model
       if (storage->freed) continue;
       // A pin alone does not make the launch wait for the data of an earlier read.
       const Range bytes = storage->host_range();
-      if (model.host_accesses.find(bytes, [](const model::Access&) { return true; }) ||
+      if (model.host_accesses.find(bytes, [](const model::HostAccess&) { return true; }) ||
           watcher.deliveries().any_in(bytes))
         command.undescribed.push_back(bytes);
       all.pinned.emplace(storage, watcher.lend(bytes, true));

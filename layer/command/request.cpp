@@ -11,7 +11,9 @@ namespace {
 
 using model::Certainty;
 
-void set_use(model::Access& access, Use use) { (use == Use::read ? access.reads : access.writes) = Certainty::certain; }
+void set_use(model::ByteAccess& access, Use use) {
+  (use == Use::read ? access.reads : access.writes) = Certainty::certain;
+}
 
 }  // namespace
 
@@ -59,7 +61,7 @@ void Request::add(const model::ObjectPtr& object, const Footprint& bytes, Use us
     forbid(use == Use::read && !object->host_reads, clause::kHostMayNotRead);
     forbid(use == Use::write && !object->host_writes, clause::kHostMayNotWrite);
   }
-  set_use(command.accesses.emplace_back(model::Access{object, bytes}), use);
+  set_use(command.accesses.emplace_back(model::Access{{bytes}, object}), use);
 }
 
 void Request::use_opaque(const model::MemObject& object) {
@@ -73,7 +75,7 @@ void Request::whole(const model::ObjectPtr& object, Certainty reads, Certainty w
     return;
   }
   const Footprint bytes = object->image ? object->image->footprint(object->extent.begin) : object->extent;
-  command.accesses.push_back({object, bytes, reads, writes, false});
+  command.accesses.push_back({{bytes, reads, writes, false}, object});
 }
 
 void Request::buffer(cl_mem handle, std::size_t offset, std::size_t size, Use use) {

@@ -24,8 +24,8 @@ struct Rect {
 
 enum class Use { read, write };
 
-// Turns the arguments of a call into the accesses of its Command. Arguments that cannot be right leave a flaw on the
-// command, and those that make no sense leave no access: the driver should refuse them.
+// Turns the arguments of a call into the accesses of its Command. Arguments that cannot be right leave a flaw,
+// and those that make no sense leave no access: the driver should refuse them.
 class Request {
  public:
   Request(model::Command& command, Findings& out) : command(command), out(out) {}
@@ -51,9 +51,9 @@ class Request {
   // Some of the object's bytes, as a kernel uses them.
   void whole(const model::ObjectPtr& object, model::Certainty reads, model::Certainty writes);
 
-  // A flaw that does not keep the command from being described. Only the first counts.
+  // A flaw that does not keep the command from being described.
   void forbid(bool condition, const model::Clause& flaw) {
-    if (condition && !command.flaw) command.flaw = &flaw;
+    if (condition && !first_flaw) first_flaw = &flaw;
   }
   // For a fill of `size` bytes from the offset or address `start`.
   void pattern(const void* pattern, std::size_t pattern_size, std::uintptr_t start, std::size_t size);
@@ -61,6 +61,7 @@ class Request {
   model::Command& command;
   Findings& out;
   model::Model& model = checker().model;
+  const model::Clause* first_flaw = nullptr;  // why the driver should refuse the command
 
  private:
   void use_opaque(const model::MemObject& object);

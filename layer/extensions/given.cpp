@@ -92,7 +92,7 @@ void Given::add_list(Word address, std::uint32_t count) {
 
 void Given::add_memory(Word address) {
   // A correct program does not hand out what a read is filling, unless something orders the call after that.
-  const auto is_unordered = [&](const model::Access& read) {
+  const auto is_unordered = [&](const model::HostAccess& read) {
     const auto follows = [&](const model::NodePtr& node) {
       return node->gated() || node->uncertain() || model::Order::happens_before(*read.command, *node);
     };

@@ -22,7 +22,7 @@ const Recording::Analysis& Recording::analysis() {
   for (const bool is_in_order : in_order) lanes.push_back({static_cast<std::uint32_t>(lanes.size() + 1), is_in_order});
   std::map<SyncPoint, model::NodePtr> sync_points;
   model::Nodes commands;
-  std::map<const model::Storage*, model::AccessLog> logs;
+  std::map<const model::Storage*, model::AccessLog<model::Access>> logs;
   for (const Step& step : steps_) {
     const auto command = std::make_shared<model::Command>();
     command->accesses = step.description->accesses;
@@ -42,7 +42,7 @@ const Recording::Analysis& Recording::analysis() {
     };
     for (model::Access& access : command->accesses) {
       access.command = command.get();
-      model::AccessLog& log = logs[access.object->storage.get()];
+      auto& log = logs[access.object->storage.get()];
       if (const model::Access* other = result.race || has_unknown_steps ? nullptr : log.find_race(access))
         result.race = {as_recorded(*other), as_recorded(access)};
       log.record(access);

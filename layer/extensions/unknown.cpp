@@ -125,7 +125,7 @@ void enqueue_stand_in(cl_command_queue queue, const Given& given) {
   enqueue.run(
       [&](Request& request) {
         request.command.mark_uncertain();
-        request.command.undescribed = given.memory;
+        request.command.undescribed.assign(given.memory.begin(), given.memory.end());
       },
       [](Events) { return CL_SUCCESS; },
       [&](Findings&) { enqueue.command()->queue->flushed_through = enqueue.command()->id(); });

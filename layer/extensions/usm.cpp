@@ -58,7 +58,7 @@ void finish_reads_into(const void* pointer) {
   checker().transact([&](Findings&) {
     const model::ObjectPtr block = checker().model.svm_blocks.find(pointer);
     if (!block) return;
-    const auto add = [&](const model::Access& access) {
+    const auto add = [&](const model::HostAccess& access) {
       if (PrivateEventPtr event = Watcher::event_of(*access.command)) {
         events.push_back(std::move(event));
         reads.push_back(access.command->shared_from_this());

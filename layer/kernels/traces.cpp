@@ -59,7 +59,7 @@ Certainty overlap(const Pieces& a, const Pieces& b) {
 
 }  // namespace
 
-void Traces::choose(const Kernel& kernel, const Twin& twin, std::span<const model::Alias> aliases,
+void Traces::choose(const Kernel& kernel, const Twin& twin, const ShortVector<model::Alias>& aliases,
                     bool is_first_launch) {
   // A shadow of its own shows what each alias does. It is dear, so without a suspicion only a first launch gets one.
   const auto is_alias = [&](std::size_t index) {
@@ -171,7 +171,7 @@ void Traces::enter(const Kernel& kernel, model::Command& command) {
     guess->observed = true;
     if (trace.shadow->purpose() != Purpose::accesses) continue;
     Access access = *guess;
-    access.aim.reset();
+    access.aim = kEverywhere;
     // The shadow does not say which of the stored bytes were loaded first.
     access.reads = trace.loaded ? Certainty::guessed : Certainty::no;
     access.writes = Certainty::certain;

@@ -9,7 +9,7 @@ namespace clsan::layer {
 class Traces {
  public:
   // Under the checker's lock. Chooses the arguments that get a shadow.
-  void choose(const Kernel& kernel, const Twin& twin, std::span<const model::Alias> aliases, bool is_first_launch);
+  void choose(const Kernel& kernel, const Twin& twin, const ShortVector<model::Alias>& aliases, bool is_first_launch);
   void upload(Device& device);
 
   // Adds what the twin must know of the argument's shadow, and returns that. Null if it has none.

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <bit>
 #include <cerrno>
+#include <cstddef>
 #include <cstdint>
 #include <new>
 
@@ -17,12 +18,15 @@
 
 namespace {
 
-struct alignas(16) Header {
-  std::size_t size;  // with the header
-  std::atomic<Header*> next_spare;
+struct Header {
+  std::size_t size;                 // of the whole block
+  std::atomic<Header*> next_spare;  // in a block that is in use, the user's bytes start here
 };
 
-constexpr std::size_t kStep = 32;
+constexpr std::size_t kOverhead = offsetof(Header, next_spare);
+constexpr std::size_t kStep = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+// From the start of a mapping to its first block, so that the user's bytes are aligned.
+constexpr std::size_t kLead = kStep - kOverhead;
 constexpr std::size_t kLargestStepped = 1024;
 constexpr std::size_t kLargestKept = 512 << 10;
 constexpr std::size_t kChunkSize = 2 << 20;
@@ -67,15 +71,16 @@ class SpareList {
   std::atomic<std::uintptr_t> top_;
 };
 
-struct Chunk {
+struct alignas(kStep) Chunk {
   std::atomic<std::size_t> used;
-  alignas(Header) std::array<char, kChunkSize - sizeof(Header)> bytes;
+  std::array<char, kChunkSize - kLead> bytes;
 
   void* take(std::size_t size) {
     const std::size_t at = used.fetch_add(size, std::memory_order_relaxed);
     return at + size <= bytes.size() ? &bytes[at] : nullptr;
   }
 };
+static_assert(offsetof(Chunk, bytes) == kLead);
 
 constinit std::array<SpareList, size_class(kLargestKept) + 1> spares{};
 constinit std::atomic<Chunk*> chunk;
@@ -90,7 +95,10 @@ void* map(std::size_t size) {
 }
 
 [[gnu::noinline]] void* fresh_block(std::size_t size) {
-  if (size > kLargestKept) return map(size);
+  if (size > kLargestKept) {
+    char* const made = static_cast<char*>(map(kLead + size));
+    return made ? made + kLead : nullptr;
+  }
   Chunk* current = chunk.load(std::memory_order_acquire);
   if (void* block = current ? current->take(size) : nullptr) return block;
   current = static_cast<Chunk*>(map(sizeof(Chunk)));
@@ -104,19 +112,19 @@ void* map(std::size_t size) {
 
 void* operator new(std::size_t size) {
   if (size > PTRDIFF_MAX / 2) throw std::bad_alloc();
-  size = rounded(size + sizeof(Header));
+  size = rounded(size + kOverhead);
   Header* block = size <= kLargestKept ? spares[size_class(size)].pop() : nullptr;
   if (!block) block = static_cast<Header*>(fresh_block(size));
   if (!block) throw std::bad_alloc();
   block->size = size;
-  return block + 1;
+  return &block->next_spare;
 }
 
 void operator delete(void* memory) noexcept {
   if (!memory) return;
-  Header* const block = static_cast<Header*>(memory) - 1;
+  Header* const block = reinterpret_cast<Header*>(static_cast<char*>(memory) - kOverhead);
   if (block->size <= kLargestKept) return spares[size_class(block->size)].push(block);
-  syscall(SYS_munmap, block, block->size);
+  syscall(SYS_munmap, reinterpret_cast<char*>(block) - kLead, kLead + block->size);
 }
 
 void operator delete(void* memory, std::size_t) noexcept { operator delete(memory); }

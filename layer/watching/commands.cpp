@@ -175,7 +175,7 @@ void Watcher::accepted(Command& command, PrivateEventPtr event, const Traits& tr
     if (record.delivery) deliveries_.accepted(record.delivery, record.event);
   }
   for (const model::Access& access : command.accesses) storages_.changed(*access.object->storage);
-  for (const model::Access& access : command.host) {
+  for (const model::HostAccess& access : command.host) {
     model_.host_storages.for_each(access.bytes.bounds(), [&](const auto& storage) { storages_.changed(*storage); });
   }
   if (command.map && command.kind == Command::Kind::unmap && !command.gated()) unmap_has_begun(*command.map);

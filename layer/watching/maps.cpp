@@ -179,7 +179,7 @@ void Maps::for_each_open_copy(const model::Access& access, Visit visit) {
     }
     return false;
   };
-  std::size_t limit = model::AccessLog::kSearchLimit;
+  std::size_t limit = model::kSearchLimit;
   access.object->storage->maps.find_among(access.bytes.bounds(), visit_copy, limit);
 }
 

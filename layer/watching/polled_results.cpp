@@ -15,7 +15,7 @@ void PolledResults::note(const model::Nodes& nodes, const model::Origin& query) 
       results.size() < kMaxResults ? results.push_back({bytes, command.origin, query})
                                    : exceeded(Budget::polled_results);
     };
-    for (const model::Access& access : command.host) {
+    for (const model::HostAccess& access : command.host) {
       if (likely(access.writes)) add(access.bytes);
     }
     if (command.map && command.kind == model::Command::Kind::map && !command.map->unmapped) add(command.map->host);

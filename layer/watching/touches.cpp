@@ -14,7 +14,7 @@ Range last_byte(Range bytes) { return Range::of(bytes.end - 1, 1); }
 
 bool Watcher::concerns(Range bytes) const {
   const auto polled = [&](const model::Model::PolledResult& result) { return result.bytes.overlaps(bytes); };
-  return model_.host_accesses.find(bytes, [](const model::Access&) { return true; }) ||
+  return model_.host_accesses.find(bytes, [](const model::HostAccess&) { return true; }) ||
          model_.host_storages.find(bytes) || model_.views.find(bytes) || model_.copied_sources.find(bytes) ||
          deliveries_.any_in(bytes) || table_.forbids(bytes, true) || std::ranges::any_of(model_.polled_results, polled);
 }
@@ -74,8 +74,8 @@ bool Watcher::step_matters(const watch::Step& step) {
 // One finding is enough for a transfer, object or map.
 Range Watcher::whole_around(Range bytes) const {
   Range whole = bytes;
-  const auto is_touched = [&](const model::Access& access) { return access.bytes.overlaps(bytes); };
-  if (const model::Access* transfer = model_.host_accesses.find(bytes, is_touched))
+  const auto is_touched = [&](const model::HostAccess& access) { return access.bytes.overlaps(bytes); };
+  if (const model::HostAccess* transfer = model_.host_accesses.find(bytes, is_touched))
     whole = whole | transfer->bytes.bounds();
   if (const model::StoragePtr storage = model_.host_storages.find(bytes)) whole = whole | storage->host_range();
   if (const model::MapPtr map = model_.views.find(bytes)) whole = whole | map->view;

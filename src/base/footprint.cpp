@@ -36,10 +36,7 @@ Footprint Footprint::strided(std::uintptr_t start, Extent region, std::size_t ro
   if (slices > 1 && slice_pitch == rows * row_pitch) rows *= std::exchange(slices, 1);
 
   Footprint made(Range::of(start, width));
-  made.rows_ = rows;
-  made.row_pitch_ = rows > 1 ? row_pitch : 0;
-  made.slices_ = slices;
-  made.slice_pitch_ = slices > 1 ? slice_pitch : 0;
+  if (rows > 1) made.shape_ = new SharedShape({rows, row_pitch, slices, slices > 1 ? slice_pitch : 0});
   return made;
 }
 
@@ -52,11 +49,12 @@ Footprint Footprint::moved_to(std::uintptr_t start) const {
 bool Footprint::overlaps(Range range) const {
   if (!bounds().overlaps(range)) return false;
   if (contiguous()) return true;
-  const std::size_t slice_length = (rows_ - 1) * row_pitch_ + width_;
-  std::size_t slice = slices_ > 1 ? first_ending_after(range.begin, start_, slice_length, slice_pitch_) : 0;
-  for (; slice < slices_ && start_ + slice * slice_pitch_ < range.end; ++slice) {
-    const std::size_t index = first_ending_after(range.begin, start_ + slice * slice_pitch_, width_, row_pitch_);
-    if (index < rows_ && row(slice * rows_ + index).overlaps(range)) return true;
+  const auto [rows, row_pitch, slices, slice_pitch] = shape();
+  const std::size_t slice_length = (rows - 1) * row_pitch + width_;
+  std::size_t slice = slices > 1 ? first_ending_after(range.begin, start_, slice_length, slice_pitch) : 0;
+  for (; slice < slices && start_ + slice * slice_pitch < range.end; ++slice) {
+    const std::size_t index = first_ending_after(range.begin, start_ + slice * slice_pitch, width_, row_pitch);
+    if (index < rows && row(slice * rows + index).overlaps(range)) return true;
   }
   return false;
 }
@@ -67,7 +65,7 @@ bool Footprint::overlaps(const Footprint& other) const {
   if (contiguous()) return other.overlaps(bounds());
 
   // If any two rows of one pitch meet, so do the two that lie as much further up as the later start allows.
-  if (slices_ == 1 && other.slices_ == 1 && row_pitch_ == other.row_pitch_)
+  if (shape_->slices == 1 && other.shape_->slices == 1 && shape_->row_pitch == other.shape_->row_pitch)
     return start_ < other.start_ ? overlaps(other.row(0)) : other.overlaps(row(0));
 
   // Side by side, as columns of a common pitch.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <array>
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 #include <numeric>
 
 #include "base/range.h"
@@ -20,16 +22,20 @@ class Footprint {
 
   std::uintptr_t start() const { return start_; }
   bool empty() const { return width_ == 0; }
-  bool contiguous() const { return rows_ == 1; }
-  std::size_t row_count() const { return rows_ * slices_; }
+  bool contiguous() const { return !shape_; }
+  std::size_t row_count() const { return shape().rows * shape().slices; }
   std::size_t size() const { return width_ * row_count(); }
   Range row(std::size_t index) const {
-    return Range::of(start_ + index / rows_ * slice_pitch_ + index % rows_ * row_pitch_, width_);
+    const auto [rows, row_pitch, slices, slice_pitch] = shape();
+    return Range::of(start_ + index / rows * slice_pitch + index % rows * row_pitch, width_);
   }
-  Range bounds() const { return {start_, start_ + (slices_ - 1) * slice_pitch_ + (rows_ - 1) * row_pitch_ + width_}; }
+  Range bounds() const {
+    const auto [rows, row_pitch, slices, slice_pitch] = shape();
+    return {start_, start_ + (slices - 1) * slice_pitch + (rows - 1) * row_pitch + width_};
+  }
   std::size_t width() const { return width_; }
   // All rows start a multiple of this apart. Zero for a single row.
-  std::size_t period() const { return slices_ == 1 ? row_pitch_ : std::gcd(row_pitch_, slice_pitch_); }
+  std::size_t period() const { return std::gcd(shape().row_pitch, shape().slice_pitch); }
   Footprint moved_to(std::uintptr_t start) const;
 
   bool overlaps(Range range) const;
@@ -39,7 +45,9 @@ class Footprint {
   bool covers(const Footprint& other) const {
     return contiguous() ? bounds().contains(other.bounds()) : *this == other;
   }
-  bool operator==(const Footprint&) const = default;
+  bool operator==(const Footprint& other) const {
+    return start_ == other.start_ && width_ == other.width_ && shape() == other.shape();
+  }
 
   template <class Visit>
   void for_each_row(Visit visit) const {
@@ -47,12 +55,24 @@ class Footprint {
   }
 
  private:
+  // A pitch is zero where there is only one row or slice.
+  struct Shape {
+    std::size_t rows = 1;
+    std::size_t row_pitch = 0;
+    std::size_t slices = 1;
+    std::size_t slice_pitch = 0;
+
+    bool operator==(const Shape&) const = default;
+  };
+  struct SharedShape : Shape, boost::intrusive_ref_counter<SharedShape> {
+    explicit SharedShape(const Shape& shape) : Shape(shape) {}
+  };
+
+  Shape shape() const { return shape_ ? Shape(*shape_) : Shape{}; }
+
   std::uintptr_t start_ = 0;
   std::size_t width_ = 0;
-  std::size_t rows_ = 1;
-  std::size_t row_pitch_ = 0;
-  std::size_t slices_ = 1;
-  std::size_t slice_pitch_ = 0;
+  boost::intrusive_ptr<const SharedShape> shape_;  // null for a single row, as most footprints are
 };
 
 }  // namespace clsan

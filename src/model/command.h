@@ -3,8 +3,8 @@
 #include <bitset>
 #include <boost/container/small_vector.hpp>
 #include <memory>
-#include <vector>
 
+#include "base/short_vector.h"
 #include "model/access.h"
 #include "model/order.h"
 #include "model/origin.h"
@@ -14,11 +14,6 @@ namespace clsan::model {
 struct Event;
 struct Map;
 struct Queue;
-
-// The program's memory on the host side of a transfer.
-struct HostAccess : Access {
-  Range block;  // the heap or SVM block that it starts in, if known
-};
 
 // The kinds of allocation of cl_intel_unified_shared_memory.
 enum class Usm : std::uint8_t { host, device, shared };
@@ -45,19 +40,18 @@ struct Command : Node, std::enable_shared_from_this<Command> {
 
   Kind kind = Kind::other;
   bool blocking = false;
-  bool passed = false;           // a callback has shown that the driver is past it
-  bool handed_over = false;      // a call that clsan does not model may have waited for it
-  bool in_place = false;         // a transfer between an object and its own host pointer, byte for byte
-  const Clause* flaw = nullptr;  // why the driver should refuse it, where its arguments show that
+  bool passed = false;       // a callback has shown that the driver is past it
+  bool handed_over = false;  // a call that clsan does not model may have waited for it
+  bool in_place = false;     // a transfer between an object and its own host pointer, byte for byte
   Origin origin;
   std::shared_ptr<Queue> queue;
   boost::container::small_vector<Access, 1> accesses;
-  std::vector<HostAccess> host;
-  std::vector<Alias> aliases;
+  ShortVector<HostAccess> host;
+  ShortVector<Alias> aliases;
   UsmKinds indirect;  // it counts as using every allocation of these kinds
   // Host memory that it may load or store in a way that no access describes. kEverywhere if it runs the program's code
   // or follows the program's pointers.
-  std::vector<Range> undescribed;
+  ShortVector<Range> undescribed;
   std::shared_ptr<Map> map;  // the one that it makes or ends
   std::weak_ptr<Event> event;
   std::shared_ptr<void> watch;  // what the watcher keeps of it, which the model never looks at

@@ -43,7 +43,7 @@ void HostCopy::changed_on_host(const Unpublished& change) {
   const auto is_same = [&](const Change* old) {
     return old->what.bytes == change.bytes && old->what.located == change.located;
   };
-  std::size_t limit = AccessLog::kSearchLimit;
+  std::size_t limit = kSearchLimit;
   if (change.bytes.empty() || changes_by_bytes_.find_among(change.bytes, is_same, limit)) return;
   if (changes_.size() == kMaxPieces) return exceeded(Budget::stale_pieces);
   const std::uint64_t number = changes_.empty() ? 0 : changes_.rbegin()->first + 1;

@@ -40,7 +40,7 @@ class Model {
   // By kind. Every pending launch with indirect access is one of these, or comes before one.
   std::array<std::vector<NodePtr>, kUsmKinds> indirect_users;
 
-  AccessLog host_accesses;
+  AccessLog<HostAccess> host_accesses;
   RangeIndex<StoragePtr> host_storages;  // by address: CL_MEM_USE_HOST_PTR memory in use, and SVM
   RangeIndex<StoragePtr> freed_svm;
   RangeIndex<Storage*> copied_sources;

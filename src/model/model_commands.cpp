@@ -12,7 +12,7 @@ constexpr std::size_t kMaxCrossQueueWaits = 64;
 // newer one too.
 template <class T>
 void append_to_recent(std::vector<T>& recent, T entry) {
-  if (recent.size() == AccessLog::kSearchLimit) {
+  if (recent.size() == kSearchLimit) {
     exceeded(Budget::comparisons);
     recent.erase(recent.begin());
   }
@@ -88,7 +88,7 @@ void Model::place(Command& command, Fence fence, const Nodes& waits) {
   Queue& queue = *command.queue;
   order.place(command, queue.lane, fence, waits);
   for (Access& access : command.accesses) access.command = &command;
-  for (Access& access : command.host) access.command = &command;
+  for (HostAccess& access : command.host) access.command = &command;
   if (command.blocking) queue.flushed_through = queue.lane.last;
 
   for (const NodePtr& node : command.predecessors()) {
@@ -215,7 +215,7 @@ void Model::note_callback(const CommandPtr& command, const Origin& registered) {
 
 void Model::excuse(Command& command) {
   command.mark_uncertain();
-  for (Access& access : command.host) host_accesses.forget(access);
+  for (HostAccess& access : command.host) host_accesses.forget(access);
   for (Access& access : command.accesses) access.object->storage->log.forget(access);
 }
 
@@ -226,7 +226,7 @@ void Model::retire(Command& command) {
     std::erase_if(storage.callback_readers, [](const CallbackReader& reader) { return !reader.read->pending(); });
   }
   if (command.map && command.kind == Command::Kind::unmap) drop_map(*command.map);
-  for (Access& access : command.host) host_accesses.forget(access);
+  for (HostAccess& access : command.host) host_accesses.forget(access);
   for (Access& access : command.accesses) {
     Storage& storage = *access.object->storage;
     storage.log.forget(access);

@@ -203,7 +203,7 @@ void Model::host_memory_gone(Range bytes, const Origin& origin) {
 }
 
 void Model::forget_host_accesses(Range bytes) {
-  host_accesses.forget_all(bytes, [&](const Access& access) { return access.bytes.overlaps(bytes); });
+  host_accesses.forget_all(bytes, [&](const HostAccess& access) { return access.bytes.overlaps(bytes); });
 }
 
 void Model::host_stored(const Touch& touch) {

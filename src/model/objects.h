@@ -93,7 +93,7 @@ struct Storage {
   Definedness definedness;
   std::uint64_t writes = 0;  // commands and maps that may have written it
 
-  AccessLog log;
+  AccessLog<Access> log;
   RangeIndex<MapPtr> maps;  // by their objects' extents, until the unmap is complete
   std::vector<MapPtr> ending_maps;
   std::vector<Command*> in_place_transfers;

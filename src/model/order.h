@@ -9,12 +9,13 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "base/short_vector.h"
 
 namespace clsan::model {
 
 class Node;
 using NodePtr = std::shared_ptr<Node>;
-using Nodes = boost::container::small_vector<NodePtr, 2>;
+using Nodes = boost::container::small_vector<NodePtr, 1>;
 
 // How a command relates to the others of its queue. On an in-order queue, every command is a full barrier.
 enum class Fence : std::uint8_t {
@@ -37,8 +38,6 @@ struct Lane {
 // A command or user event in the happens-before relation.
 class Node {
  public:
-  virtual ~Node() = default;
-
   // Zero until the node is added.
   std::uint64_t id() const { return id_; }
 
@@ -56,7 +55,7 @@ class Node {
   void mark_uncertain() { uncertain_ = true; }
 
   const Nodes& predecessors() const { return predecessors_; }
-  const std::vector<NodePtr>& held_back() const { return held_back_; }
+  const ShortVector<NodePtr>& held_back() const { return held_back_; }
 
  private:
   friend class Order;
@@ -82,7 +81,7 @@ class Node {
   mutable bool has_clock_ : 1 = false;
   mutable Clock clock_;  // for each other path, the last node of it that comes before this one
   Nodes predecessors_;
-  std::vector<NodePtr> held_back_;
+  ShortVector<NodePtr> held_back_;
   NodePtr next_pending_;
   Node* previous_pending_ = nullptr;
 };

@@ -30,9 +30,9 @@ TEST(AccessLog, OffersExactlyTheAccessesThatShareAByte) {
   std::mt19937 random(4);
   Command command;
   std::deque<Access> accesses;
-  AccessLog log;
+  AccessLog<Access> log;
   for (int round = 0; round < 600; ++round) {
-    Access& added = accesses.emplace_back(Access{nullptr, random_footprint(random)});
+    Access& added = accesses.emplace_back(Access{{random_footprint(random)}});
     added.writes = round % 4 == 0 ? Certainty::no : Certainty::certain;
     added.command = &command;
     log.record(added);

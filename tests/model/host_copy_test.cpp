@@ -17,7 +17,7 @@ class HostCopyTest : public testing::Test {
     order_.place(*command, lane_, Fence::none, {gated ? gate_ : nullptr});
     order_.add(command, lane_);
     if (!gated) order_.complete({command});
-    Access access{nullptr, bytes, Certainty::certain, Certainty::certain};
+    Access access{{bytes, Certainty::certain, Certainty::certain}};
     access.command = command.get();
     copy_.written_by_command(access);
     return command;

@@ -23,8 +23,8 @@ class ModelTest : public testing::Test {
     last_->kind = kind;
     last_->queue = queue;
     const Certainty written = writes ? Certainty::certain : Certainty::no;
-    last_->accesses.push_back({object, bytes + object->extent.begin, Certainty::certain, written});
-    if (!host.empty()) last_->host.push_back({{nullptr, host, Certainty::no, Certainty::certain}});
+    last_->accesses.push_back({{bytes + object->extent.begin, Certainty::certain, written}, object});
+    if (!host.empty()) last_->host.push_back({{host, Certainty::no, Certainty::certain}});
     model_.place(*last_, Fence::none, {});
     model_.admit(last_);
     const bool races = object->storage->log.find_race(last_->accesses[0]) != nullptr;
@@ -80,7 +80,7 @@ TEST_F(ModelTest, OnlyTheLatestInPlaceTransfersAreListed) {
   for (int count = 0; count < 1000; ++count)
     enqueue(first_, buffer_, {0, 512}, false, Command::Kind::transfer, Range::of(kHost, 512));
   const std::vector<Command*>& listed = buffer_->storage->in_place_transfers;
-  EXPECT_EQ(listed.size(), AccessLog::kSearchLimit);
+  EXPECT_EQ(listed.size(), kSearchLimit);
   EXPECT_EQ(listed.back(), last_.get());
   finish(*first_);
   EXPECT_TRUE(listed.empty());
