@@ -58,6 +58,8 @@ constexpr Wording kWordings[] = {
      ""},
     {Budget::kernel_faults, "launches with more faults than are shown", "fix those that are shown"},
     {Budget::untraced_pointers, "launches that followed a pointer into memory whose bounds are not known", ""},
+    {Budget::harsh_maps, "very large maps that the harsh driver neither padded nor poisoned",
+     "sampling=0 changes each"},
 };
 
 constinit std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Budget::count_)> counts{};

@@ -40,6 +40,7 @@ enum class Budget {
   kernel_pieces,
   kernel_faults,
   untraced_pointers,
+  harsh_maps,
   count_,
 };
 

@@ -41,6 +41,13 @@ def test_the_other_liberties_leave_a_host_pointer_shared(run: Runner) -> None:
     assert (outcome.status, re.findall(r"all_equal\(host, 1\)", outcome.stderr)) == (1, ["all_equal(host, 1)"])
 
 
+def test_very_large_maps_are_sampled_unless_that_is_off(run: Runner) -> None:
+    command = SCENARIOS["poison_fills_a_very_large_map_now_and_then"].command
+    unwatched = run(*command, options="harsh=poison").summary["unwatched"]
+    assert [entry["count"] for entry in unwatched if "harsh" in entry["reason"]] == [3]
+    assert "mapped[0] == kPoison" in run(*command, options="harsh=poison:sampling=0").stderr
+
+
 def test_a_correct_scenario_cannot_tell(run: Runner, correct: Scenario) -> None:
     outcome = run(*correct.command, "heap", options="harsh=1")
     assert (outcome.status, outcome.loud_findings) == (0, [])

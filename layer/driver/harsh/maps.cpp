@@ -14,6 +14,9 @@ namespace {
 using model::ImageLayout;
 using std::size_t;
 
+// The staging of a larger map is not kept for the next, and new pages cost several times the copy.
+constexpr size_t kMostEndedBytes = 32 << 20;
+
 struct Side {
   std::uintptr_t address = 0;
   ImageLayout layout;
@@ -81,7 +84,6 @@ std::shared_ptr<Pages> take_staging(size_t size) {
 // Needs the lock.
 void end_staging(Map& map) {
   constexpr size_t kMostEnded = 64;
-  constexpr size_t kMostEndedBytes = 32 << 20;
   if (!map.staging) return;
   Maps& all = maps();
   if (map.has_poison && map.staging->range.size() <= kMostEndedBytes) poison(map.shown.bytes());
@@ -105,6 +107,10 @@ void choose_what_to_show(Map& map, bool is_image, bool is_blocking) {
   map.has_poison = (!is_hosts || (map.flags & CL_MAP_WRITE_INVALIDATE_REGION)) && takes(Use::poisoned_map);
   const bool is_awkward = !is_hosts && takes(is_image ? Use::padded_pitches : Use::least_alignment);
   if (is_hosts || (!map.has_poison && !is_awkward)) return;
+  if (map.real.bytes().size() > kMostEndedBytes && !samples_map_of(map.object)) {
+    map.has_poison = false;
+    return;
+  }
 
   const ImageLayout layout = is_awkward && is_image ? padded(map.real.layout) : map.real.layout;
   const size_t lead = !is_awkward ? offset_in_page(map.real.address)

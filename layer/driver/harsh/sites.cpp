@@ -5,10 +5,12 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <bit>
 #include <map>
 #include <mutex>
 #include <set>
 
+#include "base/budgets.h"
 #include "layer/driver/call.h"
 #include "report/frame.h"
 #include "report/hash.h"
@@ -55,6 +57,7 @@ struct Sites {
   std::optional<std::string> answer;  // in the last run: how the program fails, and on a second line how to see that
   std::mutex mutex;
   std::map<std::pair<Use, report::StackId>, bool> decided;
+  std::map<std::pair<report::StackId, cl_mem>, std::uint64_t> large_maps;
 
   std::string path(const char* name) const { return reporter.options().bisect_dir + '/' + name; }
 };
@@ -124,6 +127,16 @@ bool takes(Use use) {
   if (is_chosen && sites->answer) blame(wording, stack);
   const std::lock_guard lock(sites->mutex);
   return sites->decided[{use, stack}] = is_chosen;
+}
+
+bool samples_map_of(cl_mem object) {
+  if (!sites->reporter.options().sampling) return true;
+  const Busy busy;
+  const report::StackId stack = report::capture_stack();
+  const std::lock_guard lock(sites->mutex);
+  const bool is_sampled = std::has_single_bit(++sites->large_maps[{stack, object}]);
+  if (!is_sampled) exceeded(Budget::harsh_maps);
+  return is_sampled;
 }
 
 }  // namespace clsan::layer::harsh

@@ -21,5 +21,7 @@ void choose_sites(report::Reporter& reporter);
 
 // For the running call. Not under the lock.
 bool takes(Use use);
+// For maps too large to change each time: the 1st, 2nd, 4th, 8th... of an object from one site. Not under the lock.
+bool samples_map_of(cl_mem object);
 
 }  // namespace clsan::layer::harsh

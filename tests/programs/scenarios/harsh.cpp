@@ -1,5 +1,6 @@
 // What the harsh driver does, as a program that looks where it must not can see it. test_harsh.py runs each with the
 // liberty that its name starts with.
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
@@ -98,6 +99,20 @@ SCENARIO(poison_fills_an_invalidating_map_and_an_ended_one, driven) {
   set_all(mapped, 2);
   cl.start_unmap(buffer, mapped);
   CHECK(all_equal(mapped, kPoison) && cl.holds(buffer, 2));
+}
+
+SCENARIO(poison_fills_a_very_large_map_now_and_then, driven) {
+  constexpr size_t kVeryLarge = 33 << 20;
+  const cl_mem planes[] = {cl.buffer(1, kVeryLarge), cl.buffer(1, kVeryLarge), cl.buffer(1, kVeryLarge)};
+  for (int call = 1; call <= 4; ++call) {
+    for (cl_mem buffer : planes) {
+      int* mapped = cl.map(buffer, CL_MAP_WRITE_INVALIDATE_REGION, {.bytes = kVeryLarge});
+      CHECK((mapped[0] == kPoison) == std::has_single_bit(static_cast<unsigned>(call)));
+      mapped[0] = call;
+      cl.start_unmap(buffer, mapped);
+      cl.finish();
+    }
+  }
 }
 
 SCENARIO(delay_and_poison_fill_the_destination_of_a_pending_read, driven) {
