@@ -262,16 +262,21 @@ bool Maps::stop_stores_to_aliases() {
 }
 
 void Maps::make_private_after_fork() {
+  watch::PageTable& table = resources_.table;
   for (auto& [map, entry] : entries_) {
     const View& view = *entry.view;
-    if (is_copy(view) || !resources_.table.map_fresh(view.pages)) continue;
-    Shadow(resources_.table, view.pages, view.aliased.begin, Shadow::Join::copied).to_program(false);
+    if (is_copy(view) || !table.map_fresh(view.pages)) continue;
+    Shadow(table, view.pages, view.aliased.begin, Shadow::Join::copied).to_program(false);
     entry.shadow = nullptr;
   }
   for (const Range pages : shared_in_place()) {
-    const watch::Reservation room = resources_.table.reserve(pages.size(), pages.begin);
-    if (room && resources_.table.alias(pages, room.range().begin) && resources_.table.map_fresh(pages))
-      Shadow(resources_.table, pages, room.range().begin, Shadow::Join::copied).to_program(false);
+    const watch::Reservation room = table.reserve(pages.size(), pages.begin);
+    if (!room) continue;
+    Shadow aside(table, pages, room.range().begin, Shadow::Join::copied);
+    // Some systems refuse an alias.
+    const bool is_aside =
+        table.alias(pages, room.range().begin) || (table.map_fresh(room.range()) && aside.to_driver());
+    if (is_aside && table.map_fresh(pages)) aside.to_program(false);
   }
 }
 

@@ -35,6 +35,7 @@ constexpr Named kOfLibc[] = {
     {"clock_gettime", Function::opaque},
     {"gettimeofday", Function::opaque},
     {"execve", Function::leads_to_exec},
+    {"execvpe", Function::leads_to_exec},  // where execvp and execlp search the path
     {"close", Function::leads_to_exec},
     {"dup2", Function::leads_to_exec},
     {"setsid", Function::leads_to_exec},

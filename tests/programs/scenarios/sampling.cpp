@@ -1,5 +1,9 @@
 // Hot loops, whose call sites are watched only now and then.
+#include <sys/mman.h>
+
 #include <cstring>
+#include <semaphore>
+#include <thread>
 
 #include "support/scenario.h"
 
@@ -103,6 +107,24 @@ SCENARIO(child_gets_its_own_copy_of_a_hot_map) {
   }
 }
 
+SCENARIO(child_copies_a_hot_map_with_a_closed_page) {
+  cl_mem buffer = cl.buffer(1, 8 * kBytes);
+  for (int round = 0; round < 80; ++round) {
+    int* mapped = cl.map(buffer, kReadWrite, {.bytes = 8 * kBytes});
+    if (round == 79) {
+      const auto middle = reinterpret_cast<std::uintptr_t>(mapped) + 4 * kBytes;
+      void* const page = reinterpret_cast<void*>(middle - middle % getpagesize());
+      CHECK(mprotect(page, 1, PROT_NONE) == 0);
+      const pid_t child = fork();
+      if (child == 0) _exit(++mapped[5]);
+      CHECK(status_of(child) == 2);
+      CHECK(mapped[5] == 1);
+      CHECK(mprotect(page, 1, PROT_READ | PROT_WRITE) == 0);
+    }
+    cl.start_unmap(buffer, mapped);
+  }
+}
+
 SCENARIO(children_of_a_mapping_parent_exec_or_wait, no_summary) {
   cl_mem buffer = cl.buffer(1, 8 * kBytes);
   int* mapped = cl.map(buffer, kReadWrite, {.bytes = 8 * kBytes});
@@ -118,6 +140,7 @@ SCENARIO(children_of_a_mapping_parent_exec_or_wait, no_summary) {
   child = fork();
   if (child == 0) {
     execl("/no/such/program", "none", nullptr);
+    execlp("no-such-program", "none", nullptr);
     char nothing = 0;
     _exit(read(ends[0], &nothing, 1) == 1 && mapped[5] == 1 ? 0 : 1);
   }
