@@ -155,7 +155,7 @@ void run_callback(cl_event handle, cl_int status, void* erased) {
     if (actual == CL_RUNNING) checker().passed(event->command->predecessors(), out);
   });
   if (callback->was_on_trial) flush_trial::note_callback();
-  offer_turn(nullptr, callback->registered.stack);
+  if (gets_turn(nullptr, callback->registered.stack)) arch::start_stepping();
   callback->notify(handle, status, callback->data);
   if (callback->was_on_trial) flush_trial::note_callback();
   callback->end();

@@ -18,11 +18,25 @@ const cl_icd_dispatch& intercepts();
 // Starts the checker if need be, and counts the call.
 void note_call(const cl_icd_dispatch& driver);
 
-struct StepAfterCall {
-  StepAfterCall() = default;
-  StepAfterCall(const StepAfterCall&) = delete;
-  [[gnu::always_inline]] ~StepAfterCall() { offer_turn(this_call().name(), this_call().known_origin().stack); }
-};
+// Runs `work(args...)` as a Call, and then has the program stepped if there is a need. Each instruction of clsan's that
+// comes later costs a step, so this must be the last thing that an entry point does.
+template <class Result, class Work, class... Args>
+[[gnu::always_inline]] inline Result as_call(const char* name, const cl_icd_dispatch& driver, Work work, Args... args) {
+  std::conditional_t<std::is_void_v<Result>, cl_int, Result> result{};
+  bool is_stepped = false;
+  {
+    Call call(name, driver, __builtin_frame_address(0));
+    TurnAfterCall turn;
+    if constexpr (std::is_void_v<Result>)
+      work(args...);
+    else
+      result = work(args...);
+    is_stepped = turn.ask(call);
+  }
+  if constexpr (std::is_same_v<Result, cl_int>) return is_stepped ? arch::start_stepping(result) : result;
+  if (is_stepped) arch::start_stepping();
+  return static_cast<Result>(result);
+}
 
 // What a call returns if it cannot be made. A function that returns no status takes a place for it last.
 template <class Result, class... Args>
@@ -37,10 +51,9 @@ Result fail_with(cl_int status, Args... args) {
 
 // Makes a call of the program's through `intercept`.
 template <class Result, class Intercept, class... Args>
-Result run_intercept(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
+Result run_intercept(Intercept intercept, Args... args) {
   try {
-    note_call(driver);
-    const StepAfterCall last;
+    note_call(driver());
     const ReleaseDropped at_end;
     return intercept(args...);
   } catch (const std::bad_alloc&) {
@@ -50,12 +63,12 @@ Result run_intercept(const cl_icd_dispatch& driver, Intercept intercept, Args...
 
 // The same for an extension function.
 template <class Result, class Intercept, class... Args>
-Result run_call(const cl_icd_dispatch& driver, Intercept intercept, Args... args) {
+Result run_call(Intercept intercept, Args... args) {
   const auto call = [&](auto... given) {
     const harsh::ExtensionCall passes_it_by(this_call().name());
     return intercept(given...);
   };
-  return run_intercept<Result>(driver, call, args...);
+  return run_intercept<Result>(call, args...);
 }
 
 template <class Member>
@@ -70,13 +83,16 @@ struct Entry<Result (*cl_icd_dispatch::*)(Args...)> {
     if (!(next.*member)) return fail_with<Result>(CL_INVALID_OPERATION, args...);
     // With both ways in active, a call comes by here twice.
     if (this_thread.call) return (next.*member)(args...);
-    Call call(name, next, __builtin_frame_address(0));
-    const auto forward = [&](Args... given) {
-      if (harsh::is_on) call.set_driver(harsh::in_front_of(next));
-      const auto intercept = intercepts().*member;
-      return (intercept ? intercept : call.driver().*member)(given...);
-    };
-    return run_intercept<Result>(next, forward, args...);
+    const auto work = [](Args... given) { return run_intercept<Result>(dispatch<member>, given...); };
+    return as_call<Result>(name, next, work, args...);
+  }
+
+ private:
+  template <Result (*cl_icd_dispatch::*member)(Args...)>
+  static Result dispatch(Args... args) {
+    if (harsh::is_on) this_call().set_driver(harsh::in_front_of(driver()));
+    const auto intercept = intercepts().*member;
+    return (intercept ? intercept : driver().*member)(args...);
   }
 };
 

@@ -61,8 +61,8 @@ struct Wrappers<intercept, kCount> {
   [[gnu::noinline]] static Result run(const typename Bindings<kCount>::Binding& binding, Args... args) {
     const auto real = reinterpret_cast<Result (*)(Args...)>(binding.real);
     if (this_thread.call) return real(args...);
-    const Call call(binding.name, *binding.driver, __builtin_frame_address(0));
-    return run_call<Result>(*binding.driver, intercept, real, args...);
+    const auto work = [real](Args... given) { return run_call<Result>(intercept, real, given...); };
+    return as_call<Result>(binding.name, *binding.driver, work, args...);
   }
 
   template <std::size_t... slots>

@@ -89,6 +89,8 @@ void on_abort() {
   report_crash("the process aborted", is_fatal(SIGABRT));
 }
 
+bool turns_are_needed() { return the_checker && checker().watcher.turns().are_needed(); }
+
 }  // namespace
 
 void prepare_for_faults() {
@@ -98,12 +100,15 @@ void prepare_for_faults() {
   report::watch_for_abort(on_abort);
 }
 
+void TurnAfterCall::miss() {
+  if (turns_are_needed()) watch::note_gap(Budget::unsteppable);
+}
+
 bool gets_turn(const char* call, std::uint32_t stack) {
-  Watcher& watcher = checker().watcher;
   // Such a callback may be a command, with a place in the order that the host has not.
   const bool may_be_command = this_thread.in_callback && !this_thread.callback;
-  if (!watcher.turns().are_needed() || may_be_command || this_thread.busy || std::uncaught_exceptions() > 0)
-    return false;
+  if (!turns_are_needed() || may_be_command || this_thread.busy) return false;
+  Watcher& watcher = checker().watcher;
   std::uint32_t steps = 0;
   {
     const KeepErrno keep;

@@ -25,8 +25,8 @@ struct Instruction {
   bool is_system_call = false;
 };
 
-// The first trap comes within a few instructions.
-void start_stepping();
+// The first trap comes as it returns. It returns `status`, so that a function can end with a jump to it.
+int start_stepping(int status = 0);
 // If so, the context is the program's own from here on.
 bool is_step(const siginfo_t& info, ucontext_t& context);
 

@@ -7,7 +7,6 @@
 
 #include "arch/machine.h"
 #include "arch/stepping.h"
-#include "base/budgets.h"
 #include "watch/areas.h"
 #include "watch/known_code.h"
 #include "watch/signals.h"
@@ -38,11 +37,6 @@ std::atomic<void (*)(const Step&)> look_at;
 constinit std::atomic<std::uint64_t> step_count;
 constinit std::atomic<std::uint64_t> sampled_gaps;
 constinit std::atomic<std::uint64_t> other_gaps;
-
-void note_gap(Budget budget) {
-  exceeded(budget);
-  skip_turn(false);
-}
 
 // The function may have blocked the signal, or replaced its handler.
 bool may_resume() {
@@ -139,6 +133,11 @@ bool prepare_turn(std::uint32_t steps) {
 }
 
 void skip_turn(bool by_sampling) { (by_sampling ? sampled_gaps : other_gaps).fetch_add(1, std::memory_order_relaxed); }
+
+void note_gap(Budget why) {
+  exceeded(why);
+  skip_turn(false);
+}
 
 bool turn_ran_out() { return std::exchange(turn.ran_out, false); }
 

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdint>
 
+#include "base/budgets.h"
 #include "base/range.h"
 
 namespace clsan::watch {
@@ -32,6 +33,8 @@ const char* stepping_problem();
 bool prepare_turn(std::uint32_t steps);
 // The thread goes on with no turn, though it needs one.
 void skip_turn(bool by_sampling);
+// The same, not by sampling, and counted in the summary.
+void note_gap(Budget why);
 // Whether the calling thread's latest turn used up its steps. Each is told once.
 bool turn_ran_out();
 

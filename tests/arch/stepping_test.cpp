@@ -75,9 +75,10 @@ void on_trap(int, siginfo_t* info, void* erased) {
 TEST(Stepping, ChangesNoResultAndSeesEachStore) {
   const double expected = work(3);
   const Handler handler(SIGTRAP, on_trap);
-  start_stepping();
+  const int status = start_stepping(-30);
   const double stepped = work(3);
   end_here();
+  EXPECT_EQ(status, -30);
   EXPECT_TRUE(ended);
   EXPECT_EQ(stepped, expected);
   EXPECT_GT(steps, 500);

@@ -12,7 +12,7 @@
 #include "arch/machine.h"
 
 extern "C" {
-void clsan_start_stepping();
+int clsan_start_stepping(int status);
 void clsan_parked();
 void clsan_call_and_resume();
 [[gnu::used]] constinit std::atomic<bool (*)()> clsan_may_resume;
@@ -123,7 +123,7 @@ std::uintptr_t parking_place() { return reinterpret_cast<std::uintptr_t>(&clsan_
 
 }  // namespace
 
-void start_stepping() { clsan_start_stepping(); }
+int start_stepping(int status) { return clsan_start_stepping(status); }
 
 [[gnu::no_sanitize("address")]] bool is_step(const siginfo_t& info, ucontext_t& context) {
   mcontext_t& machine = context.uc_mcontext;

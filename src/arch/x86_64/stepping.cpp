@@ -65,8 +65,8 @@ constexpr std::size_t kCopiedWords = 16;
 
 }  // namespace
 
-[[gnu::naked, gnu::noipa, gnu::no_sanitize("address", "thread")]] void start_stepping() {
-  asm("pushfq\n.cfi_adjust_cfa_offset 8\norb $1, 1(%rsp)\npopfq\n.cfi_adjust_cfa_offset -8\nret");
+[[gnu::naked, gnu::noipa, gnu::no_sanitize("address", "thread")]] int start_stepping(int /*status*/) {
+  asm("mov %edi, %eax\npushfq\n.cfi_adjust_cfa_offset 8\norb $1, 1(%rsp)\npopfq\n.cfi_adjust_cfa_offset -8\nret");
 }
 
 bool is_step(const siginfo_t& info, ucontext_t& context) {

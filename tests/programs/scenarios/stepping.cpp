@@ -37,6 +37,19 @@ void while_stepped(const Device& cl, Body body) {
   CHECK(all_equal(job.results, 1, 20));
 }
 
+// PoCL runs the callback inside the call.
+void leave_a_call_by_an_exception(const Device& cl) {
+  const char* source = "kernel void nothing() {}";
+  cl_program program = clCreateProgramWithSource(cl.context, 1, &source, nullptr, nullptr);
+  const auto give_up = [](cl_program, void*) { throw 7; };
+  try {
+    clBuildProgram(program, 0, nullptr, nullptr, give_up, nullptr);
+    CHECK(false);
+  } catch (int thrown) {
+    CHECK(thrown == 7);
+  }
+}
+
 void count_signal(int) { signals = signals + 1; }
 
 void change_mask(int how, sigset_t set) { CHECK(syscall(SYS_rt_sigprocmask, how, &set, nullptr, _NSIG / 8) == 0); }
@@ -127,6 +140,18 @@ SCENARIO(small_read_loaded_after_long_work, driven) {
   for (int round = 0; round < 1000; ++round) use(round);
   use(job.results[9]);  // error: read-not-ready
   cl.finish();
+}
+
+SCENARIO(small_read_loaded_after_a_call_has_thrown, pocl_only) {
+  static int total;
+  cl.start_read(cl.buffer(1), &total, {.bytes = sizeof total});  // warning: read-not-ready
+  leave_a_call_by_an_exception(cl);
+  use(total);
+  std::exit(0);
+}
+
+SCENARIO(small_read_awaited_after_a_call_has_thrown, pocl_only) {
+  while_stepped(cl, [&] { leave_a_call_by_an_exception(cl); });
 }
 
 SCENARIO(neighbours_of_a_small_read_are_used) {
