@@ -11,6 +11,7 @@ using model::Certainty;
 using model::Command;
 
 constexpr std::size_t kFewGuards = 32;
+constexpr std::size_t kManyRecords = 1024;
 
 bool uses_svm(const Command& command) {
   return std::ranges::any_of(command.accesses, [](const auto& access) { return access.object->storage->is_svm(); });
@@ -58,8 +59,38 @@ void Watcher::may_change(Range bytes, Findings& out) {
 // The one way for the driver to get an address of the program's.
 void Watcher::give_to_driver(Command& command, const Footprint& bytes, Protection need, Forwarding& forwarding) {
   record_for(command).pins.push_back(table_.pin(bytes.bounds(), need));
+  deliver_before(command, bytes, forwarding);
+}
+
+void Watcher::deliver_before(Command& command, const Footprint& bytes, Forwarding& forwarding) {
   deliveries_.expose(bytes.bounds());
   deliveries_.needed_by(command, bytes, forwarding.deliver_first);
+}
+
+// A record costs as much as the rest of a command. So unsampled transfers in the same pages share theirs, if they
+// overlap or very many are pending. It pins them, and what lies between them, until the last has ended.
+bool Watcher::shares_record(Command& command) {
+  if (command.watch || command.host.size() != 1) return false;
+  const model::HostAccess& access = command.host[0];
+  const Range bounds = access.bytes.bounds();
+  const Range pages = watch::pages_around(bounds);
+  if (model_.host_storages.find(pages)) return false;
+
+  const bool fills = likely(access.writes);
+  std::shared_ptr<Record> record = shared_records_.at(fills).lock();
+  if (!record || record->pages != pages || (records_ < kManyRecords && !record->pins[0].range().overlaps(bounds))) {
+    record = std::make_shared<Record>();
+    record->pages = pages;
+    record->pins.emplace_back();
+    record->filtered[0].emplace(program_memory, pages);
+    shared_records_.at(fills) = record;
+  }
+  if (Pin& pin = record->pins[0]; !pin.range().contains(bounds))
+    pin = table_.pin(pin.range() | bounds, watch::needed_for(fills));
+  if (fills && is_only_for_stepping(access.bytes)) record->steps = resources_.turns.need();
+  command.watch = std::move(record);
+  ++records_;
+  return true;
 }
 
 void Watcher::start_host_side(Command& command, std::size_t index, bool is_sampled, std::uintptr_t stack_pointer,
@@ -67,13 +98,14 @@ void Watcher::start_host_side(Command& command, std::size_t index, bool is_sampl
   const model::HostAccess& access = command.host[index];
   const Range bounds = access.bytes.bounds();
   const bool fills = likely(access.writes);
-  Record& record = record_for(command);
   if (fills) may_change(bounds, out);
   if (!out.empty()) maps_.misused(bounds);
 
   std::uintptr_t offset = maps_.offset_for_transfer(bounds);
-  if (!command.blocking && enabled()) record.filtered.at(index).emplace(program_memory, bounds);
   if (!command.blocking && fills) note_read_into(access.block);
+  if (!is_sampled && offset == 0 && shares_record(command)) return deliver_before(command, access.bytes, forwarding);
+  Record& record = record_for(command);
+  if (!command.blocking && enabled()) record.filtered.at(index).emplace(program_memory, bounds);
   if (!is_sampled) {
     // Stepping has a sampling of its own, and two would not fall together.
     if (fills && is_only_for_stepping(access.bytes)) record.steps = resources_.turns.need();
@@ -258,7 +290,7 @@ void Watcher::failed(const Command& command) {
 void Watcher::excused(const Command& command) {
   for_each_transfer(command, [&](Transfer& transfer) { transfers_.unwatch(transfer); });
   Record* record = record_of(command);
-  if (record) record->steps = nullptr;
+  if (record && command.watch.use_count() == 1) record->steps = nullptr;
   if (record && record->delivery && record->delivery->state == Delivery::State::due) {
     if (!command.gated()) deliveries_.expose_as_final(record->delivery->shadow->bytes().bounds());
     deliveries_.hurry(record->delivery);

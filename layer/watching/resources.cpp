@@ -33,8 +33,8 @@ const char* heap_problem() {
 Resources::Resources(model::Model& model, const report::Options& options)
     : model(model),
       options(options),
-      sampling_(options.sampling, kAlwaysWatched, kLongestBurst),
-      sampling_of_large_(options.sampling, kAlwaysWatchedIfLarge, kLongestBurst) {
+      sampling_(options.sampling, kAlwaysWatched),
+      sampling_of_large_(options.sampling, kAlwaysWatchedIfLarge) {
   watch::self_check = options.self_check;
   if (!options.watch_host) {
     stop("watch_host=0; remove that option to enable it");
@@ -104,10 +104,13 @@ void Resources::note_wait() {
   sampling_.note_wait();
   sampling_of_large_.note_wait();
   turns.note_wait();
+  choices_since_wait_ = 0;
 }
 
 bool Resources::samples(std::uint32_t site, std::size_t size) {
-  const bool watches = (size < kLarge ? sampling_ : sampling_of_large_).watches(site);
+  // Where waits are far apart a long burst cannot span them, and would only hold memory.
+  const std::uint64_t longest_burst = ++choices_since_wait_ < 4 * kLongestBurst ? kLongestBurst : 0;
+  const bool watches = (size < kLarge ? sampling_ : sampling_of_large_).watches(site, longest_burst);
   if (!watches) exceeded(Budget::sampling);
   return watches;
 }

@@ -67,6 +67,7 @@ class Resources {
   std::string stopped_;
   Sampling sampling_;
   Sampling sampling_of_large_;
+  std::uint64_t choices_since_wait_ = 0;
 };
 
 }  // namespace clsan::layer

@@ -19,14 +19,14 @@ std::uint64_t pause_after(std::uint64_t uses) {
 
 }  // namespace
 
-bool Sampling::watches(std::uint64_t site) {
+bool Sampling::watches(std::uint64_t site, std::uint64_t longest_burst) {
   if (!is_on_) return true;
   auto& [uses, burst, waits_before_burst, waits_before_use] = sites_[site];
   if (uses == 0) waits_before_use = waits_;
   if (++uses <= burst) return false;
   const std::uint64_t length = uses - burst;
   if (length == 1) waits_before_burst = waits_;
-  if (uses < first_ || length < kBurst || (waits_ - waits_before_burst < kBurst - 1 && length < longest_burst_))
+  if (uses < first_ || length < kBurst || (waits_ - waits_before_burst < kBurst - 1 && length < longest_burst))
     return true;
   // A burst that had to be longer earns a longer pause, and so does an inner loop that has been through a wait.
   const std::uint64_t rounds = waits_ - waits_before_use;

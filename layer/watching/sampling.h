@@ -12,13 +12,12 @@ namespace clsan::layer {
 // period hides in them.
 class Sampling {
  public:
-  // A site's `first` uses are always watched. A burst also lasts for more than ten waits, so that an inner loop does
-  // not use it up, but for no more than `longest_burst` uses.
-  Sampling(bool is_on, std::uint64_t first, std::uint64_t longest_burst = 0)
-      : is_on_(is_on), first_(first), longest_burst_(longest_burst) {}
+  // A site's `first` uses are always watched.
+  Sampling(bool is_on, std::uint64_t first) : is_on_(is_on), first_(first) {}
 
-  // Counts a use.
-  bool watches(std::uint64_t site);
+  // Counts a use. A burst also lasts for more than ten waits, so that an inner loop does not use it up, but for no more
+  // than `longest_burst` uses.
+  bool watches(std::uint64_t site, std::uint64_t longest_burst = 0);
   void note_wait() { ++waits_; }
   std::uint64_t waits() const { return waits_; }
 
@@ -32,7 +31,6 @@ class Sampling {
 
   bool is_on_;
   std::uint64_t first_;
-  std::uint64_t longest_burst_;
   std::uint64_t waits_ = 0;
   std::unordered_map<std::uint64_t, Site> sites_;
 };

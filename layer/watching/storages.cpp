@@ -226,7 +226,7 @@ void Storages::refresh(Entry& entry) {
 
 bool Storages::may_sum(const Entry& entry, const model::Map* ending) const {
   const Storage& storage = *entry.storage;
-  if (!entry.watched || !storage.host_copy || resources_.table.pins().may_store(storage.host_range())) return false;
+  if (!entry.watched || !storage.host_copy) return false;
   const auto maps = open_maps(storage);
   return maps && std::ranges::all_of(*maps, [&](const model::Map* map) { return map == ending; });
 }
@@ -242,8 +242,10 @@ std::optional<std::uint64_t> Storages::checksum_of(const Entry& entry) {
 }
 
 void Storages::sum(Entry& entry) {
-  // A sample can miss the store that makes a later load right.
   const Storage& storage = *entry.storage;
+  entry.lacks_checksum = resources_.table.pins().may_store(storage.host_range());
+  if (entry.lacks_checksum) return exceeded(Budget::host_ptr_pinned);
+  // A sample can miss the store that makes a later load right.
   Range stale;
   if (watch::sample_of(storage.host_range()) != storage.host_range() && stale_bytes_summed_ < kMostStaleBytesSummed)
     storage.host_copy->for_each_stale([&](Range piece) { stale = stale | piece; });
@@ -299,7 +301,8 @@ bool Storages::may_judge_step(const model::Touch& touch) {
       return;
     // The host may overwrite results and then load them. Stepping sees this thread do so, and a checksum any other.
     const bool is_summed =
-        !entry.checksum || entry.summed_stale.contains(bytes) || watch::sample_of(storage.host_range()).overlaps(bytes);
+        entry.checksum ? entry.summed_stale.contains(bytes) || watch::sample_of(storage.host_range()).overlaps(bytes)
+                       : !entry.lacks_checksum;
     may_judge = is_summed && entry.gaps_before == watch::gaps();
     if (!may_judge) exceeded(Budget::stale_loads);
   });
@@ -315,13 +318,13 @@ bool Storages::any_stale_in(Range bytes) {
   return found;
 }
 
-void Storages::touched(Range bytes, bool wrong) {
-  for_each_entry(bytes, [&](Entry& entry) {
+void Storages::touched(const model::Touch& touch, bool wrong) {
+  for_each_entry(touch.bytes, [&](Entry& entry) {
     if (wrong && entry.slack) {
       entry.slack.reset();
       entry.map_is_misused = true;
     }
-    entry.checksum.reset();
+    if (touch.kind == model::Touch::Kind::store) entry.checksum.reset();
     changed(*entry.storage);
   });
 }

@@ -33,7 +33,7 @@ class Storages {
   void may_change(Range bytes);
   // Tells the model of stores that nothing saw, before a load is judged.
   void before_load(Range bytes);
-  void touched(Range bytes, bool wrong);
+  void touched(const model::Touch& touch, bool wrong);
   // Whether the model can be trusted with a touch that stepping has seen.
   bool may_judge_step(const model::Touch& touch);
   bool any_stale_in(Range bytes);
@@ -64,6 +64,7 @@ class Storages {
     std::optional<Slack> slack;     // of its only map, while no command uses it
     bool map_is_misused = false;
     std::optional<std::uint64_t> checksum;
+    bool lacks_checksum = false;  // that was due, so a store by the host can have gone unseen
     Range summed_stale;
     std::uint64_t checksum_epoch = 0;
     bool host_had_its_turn = false;  // since the checksum was last compared

@@ -49,7 +49,7 @@ void Watcher::touched(const Touch& touch, Findings& out) {
   const bool wrong = out.size() > earlier;
   const bool store = touch.kind == Touch::Kind::store;
   if (store && !wrong) model_.host_stored(touch);
-  if (store || wrong) storages_.touched(touch.bytes, wrong);
+  if (store || wrong) storages_.touched(touch, wrong);
   if (!wrong) return;
   polled_.forget();
   maps_.misused(touch.bytes);

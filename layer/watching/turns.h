@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "layer/watching/sampling.h"
 #include "report/options.h"
@@ -44,15 +45,19 @@ class Turns {
   };
 
   bool may_end_loop(Site& site) const;
-  bool is_sampled(std::uint64_t site, bool is_new);
+  bool is_new_code(std::uint64_t kind_of_call, std::uint32_t stack);
+  std::uint64_t unlimited_steps() const;
+  bool is_sampled(std::uint64_t site, bool is_promising);
 
   const report::Options& options_;
-  Sampling sampling_{options_.sampling, static_cast<std::uint64_t>(options_.watchpoints_per_site)};
+  Sampling sampling_{true, static_cast<std::uint64_t>(options_.watchpoints_per_site)};
   std::unordered_map<std::uint64_t, Site> sites_;
+  std::unordered_set<std::uint64_t> code_under_python_;
   unsigned ran_out_anywhere_ = 0;
   std::uint64_t requests_ = 0;
   std::atomic<std::size_t> needs_ = 0;
   bool has_new_need_ = false;
+  std::uint64_t new_sites_since_need_ = 0;
   const char* problem_ = nullptr;
 };
 

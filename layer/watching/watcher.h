@@ -100,6 +100,7 @@ class Watcher {
     std::array<std::optional<watch::FilterEntry>, 2> filtered;
     std::array<std::unique_ptr<Transfer>, 2> transfers;  // if it is sampled
     Turns::Need steps;                                   // if not
+    Range pages;                                         // if commands share it
     bool maps_in_place = false;
     DeliveryPtr delivery;
     std::shared_ptr<watch::Shadow> shadow;  // which the driver may use even when nothing is owed any more
@@ -112,6 +113,8 @@ class Watcher {
   static void for_each_transfer(const model::Command& command, Visit visit);
   void may_change(Range bytes, Findings& out);
   void give_to_driver(model::Command& command, const Footprint& bytes, Protection need, Forwarding& forwarding);
+  bool shares_record(model::Command& command);
+  void deliver_before(model::Command& command, const Footprint& bytes, Forwarding& forwarding);
   void start_host_side(model::Command& command, std::size_t index, bool is_sampled, std::uintptr_t stack_pointer,
                        Forwarding& forwarding, Findings& out);
   void unmap_has_begun(const model::Map& map);
@@ -141,7 +144,8 @@ class Watcher {
   std::vector<std::shared_ptr<watch::Shadow>> kept_shadows_;  // of reads that were given up on
   Pin everywhere_;                                            // outlasts the commands that needed it
   std::size_t settles_until_unpinned_ = 0;
-  std::size_t records_ = 0;
+  std::array<std::weak_ptr<Record>, 2> shared_records_;  // the latest for a write, and for a read
+  std::size_t records_ = 0;                              // commands that have one
   std::size_t loans_ = 0;
   std::size_t svm_commands_ = 0;
   std::size_t settles_until_verified_ = 0;

@@ -172,3 +172,28 @@ def test_sampling_is_admitted_and_can_be_switched_off(run: Runner, option: str, 
     outcome = run(*SCENARIOS["hot_loop_is_correct"].command, options=option)
     check_findings(outcome, [])
     assert any("sampling=0" in entry["remedy"] for entry in outcome.summary["unwatched"]) == is_sampled
+
+
+def test_steps_of_a_process_are_limited_without_sampling_too(run: Runner) -> None:
+    scenario = SCENARIOS["scalar_stays_pending_over_very_many_calls"]
+    outcome = run(*scenario.command, options="sampling=0:max_steps=256")
+    if not outcome.mechanism("stepping")["in_use"]:
+        pytest.skip("no stepping")
+    check_findings(outcome, scenario.expectations)
+    (skipped,) = [entry["count"] for entry in outcome.summary["unwatched"] if "used up its steps" in entry["reason"]]
+    assert skipped > 10_000
+
+
+def test_cancelled_read_in_a_pause_asks_for_no_steps(run: Runner) -> None:
+    outcome = run(*SCENARIOS["hot_scalar_read_is_cancelled_before_very_many_calls"].command)
+    assert outcome.status == 0
+    assert sum(entry["count"] for entry in outcome.summary["unwatched"]) < 1000
+
+
+@pytest.mark.parametrize("options", ["", "sampling=0:max_steps=512"])
+def test_steps_of_a_process_last_for_many_sites(run: Runner, options: str) -> None:
+    scenario = SCENARIOS["scalar_is_loaded_early_after_many_sites_and_a_batch_of_markers"]
+    outcome = run(*scenario.command, options=options)
+    if not outcome.mechanism("stepping")["in_use"]:
+        pytest.skip("no stepping")
+    check_findings(outcome, scenario.expectations)

@@ -103,6 +103,22 @@ def test_pyopencl(run: Runner, way: Way, mode: str) -> None:
     assert outcome.status == (FINDINGS_STATUS if mode == "wrong" else 0)
 
 
+@pytest.mark.skipif(not importlib.util.find_spec("pyopencl"), reason="no PyOpenCL")
+def test_lines_of_python_over_the_same_code_get_no_steps_as_new_sites(run: Runner) -> None:
+    start = """
+import numpy, pyopencl as cl
+queue = cl.CommandQueue(cl.create_some_context(False))
+host = numpy.zeros(4, numpy.int32)
+buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=host)
+"""
+    line = "cl.enqueue_copy(queue, host, buffer, is_blocking=False).wait()\n"
+    outcome = run(sys.executable, "-c", start + 250 * line)
+    check_findings(outcome, [])
+    if not outcome.mechanism("stepping")["in_use"]:
+        pytest.skip("no stepping")
+    assert any("small results went unwatched" in entry["reason"] for entry in outcome.summary["unwatched"])
+
+
 @pytest.fixture(scope="module")
 def java_classes(tmp_path_factory: pytest.TempPathFactory) -> Path:
     if not shutil.which("javac"):

@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     run.epilog = _EXIT_STATUSES
     run.add_argument("--kernels", action="store_true", help="also check what kernels really load and store")
     _add_harsh_flag(run, "play the harshest legal device; LIST is some of delay,copies,pitches,poison")
-    run.add_argument("--all", action="store_true", help="--kernels --harsh, and no sampling")
+    run.add_argument("--all", action="store_true", help="--kernels --harsh, and the option sampling=0")
     run.add_argument("--log-dir", metavar="DIR", help="keep the logs here, for clsan report")
     run.add_argument("--allow-no-opencl", action="store_true", help="pass even if no OpenCL call is seen")
     run.add_argument("--require-device", metavar="TEXT", help="fail unless a device with TEXT in its name is used")

@@ -236,6 +236,15 @@ SCENARIO(filled_storage_loaded_after_finish, unpinned, stepping) {
   use(host[kMiddle]);  // error: host-ptr-stale-read
 }
 
+SCENARIO(filled_storage_loaded_after_each_of_two_calls, unpinned, stepping) {
+  int* host = host_ints(cl, 1);
+  cl.start_fill(cl.buffer_over(host), 2);
+  cl.finish();
+  use(host[kMiddle]);  // error: host-ptr-stale-read
+  cl.finish();
+  use(host[kMiddle + 1]);  // error: host-ptr-stale-read
+}
+
 SCENARIO(kernel_results_loaded_after_finish, stepping) {
   int* host = heap_ints(1);
   cl.launch(cl.kernel(Kernel::increment, cl.buffer_over(host)));

@@ -67,6 +67,107 @@ SCENARIO(scalars_are_loaded_early_after_a_long_inner_loop, stepping) {
   }
 }
 
+SCENARIO(scalar_stays_pending_over_very_many_calls, driven) {
+  cl_mem buffer = cl.buffer(1);
+  int total = 0;
+  cl.start_read(buffer, &total, {.bytes = sizeof total});
+  for (int call = 0; call < 20'000; ++call) clFlush(cl.queue);
+  cl.finish();
+  cl.start_read(buffer, &total, {.bytes = sizeof total});
+  use(total);  // error: read-not-ready
+  cl.finish();
+}
+
+SCENARIO(pages_of_a_long_backlog_are_guarded_again_after_its_wait) {
+  constexpr size_t kPairs = 3000;
+  cl_mem buffer = cl.buffer(0);
+  int* ints = page_ints(0);
+  for (size_t at = 0; at < 2 * kPairs; at += 2) {
+    ints[at] = static_cast<int>(at);
+    cl.start_write(buffer, &ints[at], {.offset = at * sizeof(int), .bytes = sizeof(int)});
+    cl.start_read(buffer, &ints[at + 1], {.offset = at * sizeof(int), .bytes = sizeof(int)});
+  }
+  cl.finish();
+  for (size_t at = 0; at < 2 * kPairs; at += 2) CHECK(ints[at + 1] == static_cast<int>(at));
+
+  cl.start_read(buffer, ints);
+  use(ints[2 * kPairs - 1]);  // error: read-not-ready
+  cl.finish();
+}
+
+SCENARIO(long_backlog_of_small_reads_is_uploaded_with_no_wait) {
+  constexpr size_t kReads = 3 * kPage / sizeof(int);
+  cl_mem sevens = cl.buffer(7);
+  cl_mem target = cl.buffer(0);
+  int* ints = page_ints(0);
+  for (size_t at = 0; at < kReads; ++at) cl.start_read(sevens, &ints[at], {.bytes = sizeof(int)});
+  // Its guard must not stop the reads.
+  cl.start_write(target, ints);  // maybe note or warning: driver-hazard
+  cl.finish();
+  CHECK(all_equal(ints, 7, kReads));
+}
+
+SCENARIO(host_pointer_among_a_backlog_of_small_reads_is_overwritten_by_another_thread) {
+  cl_mem source = cl.buffer(1);
+  cl_command_queue other = cl.new_queue();
+  int* ints = page_ints(0);
+  int* const wrapped = ints + 128;
+  const How all{.bytes = 64 * sizeof(int)};
+  std::binary_semaphore may_store(0);
+  std::binary_semaphore has_stored(0);
+  std::jthread worker([&] {
+    may_store.acquire();
+    set_all(wrapped, 5, 64);
+    has_stored.release();
+  });
+  for (size_t read = 0; read < 3000; ++read)
+    cl.start_read(source, ints + read % 2 * 256, {.on = other, .bytes = sizeof(int)});
+  cl_mem buffer = cl.buffer_over(wrapped, all.bytes);
+  cl.start_fill(buffer, 1, all);
+  cl.finish();
+  may_store.release();
+  has_stored.acquire();
+  CHECK(wrapped[3] == 5);
+  cl.write(buffer, wrapped, all);
+  cl.finish(other);
+}
+
+SCENARIO(last_source_of_each_round_is_changed_beside_a_backlog) {
+  cl_mem buffer = cl.buffer(1);
+  cl_mem filled = cl.buffer(1);
+  cl_command_queue other = cl.new_queue();
+  for (int fill = 0; fill < 4200; ++fill) cl.start_fill(filled, fill, {.on = other, .bytes = sizeof fill});
+  static int sources[80];
+  for (int round = 0; round < 100; ++round) {
+    for (const int& source : sources)
+      cl.start_write(buffer, &source, {.bytes = sizeof source});  // error: write-source-modified
+    if (round % 10 == 9) ++sources[79];
+    cl.finish();
+  }
+  cl.finish(other);
+}
+
+// Each value of `path` gives another stack.
+static void read_scalar_and_work(const Device& cl, cl_mem buffer, unsigned path) {  // NOLINT(misc-no-recursion)
+  if (path > 1 && path % 2 == 0) return read_scalar_and_work(cl, buffer, path / 2);
+  if (path > 1) return read_scalar_and_work(cl, buffer, path / 2);
+  int total = 0;
+  cl.start_read(buffer, &total, {.bytes = sizeof total});
+  for (int work = 0; work < 1000; ++work) use(work);
+  cl.finish();
+}
+
+SCENARIO(scalar_is_loaded_early_after_many_sites_and_a_batch_of_markers, driven) {
+  cl_mem buffer = cl.buffer(1);
+  for (unsigned path = 512; path < 512 + 310; ++path) read_scalar_and_work(cl, buffer, path);
+  int total = 0;
+  cl.start_read(buffer, &total, {.bytes = sizeof total});
+  for (int marker = 0; marker < 20; ++marker) clEnqueueMarkerWithWaitList(cl.queue, 0, nullptr, nullptr);
+  clFlush(cl.queue);
+  use(total);  // error: read-not-ready
+  cl.finish();
+}
+
 static void run_hot_loop(const Device& cl, bool unmaps_pending_map) {
   cl_mem buffer = cl.buffer(0);
   cl_mem other = cl.buffer(0);
@@ -180,4 +281,22 @@ SCENARIO(child_stores_to_hot_maps_that_share_a_page, no_summary) {
     cl.start_unmap(buffer, second);
   }
   cl.finish();
+}
+
+SCENARIO(hot_scalar_read_is_cancelled_before_very_many_calls, driven, pocl_only) {
+  cl_mem buffer = cl.buffer(1);
+  cl_command_queue doomed = cl.new_queue();
+  static int total = 0;
+  constexpr int kInFirstPause = 70;
+  for (int round = 0; round <= kInFirstPause; ++round) {
+    Gate gate(cl);
+    cl.start_read(buffer, &total, {.on = doomed, .bytes = sizeof total, .after = gate});
+    if (round == kInFirstPause) {
+      gate.fail();
+    } else {
+      gate.open();
+      clFinish(doomed);
+    }
+  }
+  for (int call = 0; call < 20'000; ++call) clFlush(cl.queue);
 }
