@@ -48,13 +48,18 @@ bool same_callers(const Tail& one, const Tail& other) {
   return known != 0 && std::ranges::equal(one.callers().first(known), other.callers().first(known), same_line);
 }
 
+// Debug information gives all the lambdas of a file one name.
+bool has_own_name(const Frame& frame) {
+  return !frame.function.empty() && !frame.function.starts_with("operator()") && frame.function != "<lambda>";
+}
+
 bool part_here(const Tail& one, const Tail& other) {
   if (!same_name(one.frame(), other.frame())) return false;
   // One line can hold both calls, as in `show(fetch().front())`.
   if (same_line(one.frame(), other.frame()))
     return same_callers(one, other) && !same_name(one.callee(), other.callee());
-  // Without symbols, only their callers show that two addresses lie in one function.
-  return !one.frame().function.empty() || same_callers(one, other);
+  // Without a name, only their callers show that two addresses lie in one function.
+  return has_own_name(one.frame()) || same_callers(one, other);
 }
 
 std::optional<std::pair<std::size_t, std::size_t>> parting(const Frames& one, const Depths& its_suspects,

@@ -39,6 +39,21 @@ def test_two_bugs_are_two_findings_with_one_fingerprint(player: Path) -> None:
     assert (site(video), video["fingerprint"]) == (site(audio), audio["fingerprint"])
 
 
+def test_two_lambdas_are_wrappers_like_any_other(player: Path) -> None:
+    lines = [marked_line(SOURCE, f"// {track} track") for track in ("left", "right")]
+    assert [place(found)["line"] for found in findings_of(player, "mix")] == lines
+
+
+def test_a_baseline_whose_places_were_found_otherwise_still_excuses_its_finding() -> None:
+    write_complete("logs/a.jsonl", in_test(1))
+    baseline = json_report("logs")
+    (old,) = baseline["findings"]
+    for side in (old, *old["related"]):
+        side["stack"][0]["place"] = side["stack"][1].pop("place")
+    Path("baseline.json").write_text(json.dumps(baseline))
+    assert [found["baseline"] for found in json_report("logs", "--baseline=baseline.json")["findings"]] == ["known"]
+
+
 @pytest.mark.parametrize("form", ["text", "junit", "html"])
 def test_reports_show_the_callers_line(form: str, player: Path) -> None:
     errors = clsan("run", "--log-dir=logs", "--", player, "audio", status=66).stderr

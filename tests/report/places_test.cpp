@@ -82,6 +82,13 @@ TEST_F(Places, TellATestFromOtherCallers) {
   EXPECT_EQ(blame, Blame::caller);
 }
 
+TEST_F(Places, AreInALambdaOnlyIfItHoldsBothSides) {
+  for (const char* lambda : {"operator()", "operator()<int>", "<lambda>"}) {
+    EXPECT_THAT(of({{at(lambda, 2), at("f", 11)}, {at(lambda, 1), at("f", 10)}}), ElementsAre(1, 1));
+    EXPECT_THAT(of({{at(lambda, 2), at("f", 10)}, {at(lambda, 1), at("f", 10)}}), ElementsAre(0, 0));
+  }
+}
+
 TEST_F(Places, NeedNoSymbols) {
   EXPECT_THAT(of({{stripped(1), stripped(11), stripped(20), stripped(30)},
                   {stripped(2), stripped(10), stripped(20), stripped(30)}}),

@@ -72,12 +72,13 @@ def mark_known(entries: list[Entry], baseline: Baseline, wrappers: list[str]) ->
     Each old finding excuses one entry, so a second bug of a kind in the same function is still new.
     """
     excuses = [Excuse(finding, reach) for finding, reach in baseline.findings]
-    if baseline.wrappers != wrappers:
-        for excuse in excuses:
-            if excuse.finding.blame != "tests":
-                excuse.finding = places.with_places(excuse.finding, tuple(wrappers))
-
     unmoved = {entry.finding.identity: entry for entry in entries}
+    for excuse in excuses:
+        # Its places may have been found with other wrappers, or by an earlier release.
+        may_differ = baseline.wrappers != wrappers or excuse.finding.identity not in unmoved
+        if may_differ and excuse.finding.blame != "tests":
+            excuse.finding = places.with_places(excuse.finding, tuple(wrappers))
+
     for excuse in excuses:
         if entry := unmoved.get(excuse.finding.identity):
             excuse.give_to(entry)

@@ -21,6 +21,17 @@ void seek(const Example& cl) {
   Samples(cl).download(2 * kBytes);  // far past the end
 }
 
+void mix(const Example& cl) {
+  const auto download = [](Samples& track) { track.download(); };
+  const auto play = [](Samples& track) { show(track.middle()); };
+  Samples left(cl);
+  Samples right(cl);
+  download(left);
+  play(left);  // left track
+  download(right);
+  play(right);  // right track
+}
+
 int main(int count, char** words) {
   const Example cl;
   for (int i = 1; i < count; ++i) {
@@ -28,5 +39,6 @@ int main(int count, char** words) {
     if (feature == "video") play_video(cl);
     if (feature == "audio") play_audio(cl);
     if (feature == "seek") seek(cl);
+    if (feature == "mix") mix(cl);
   }
 }
