@@ -15,7 +15,8 @@ function(add_unit_tests name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit TIMEOUT 300)
 endfunction()
 
-add_unit_tests(arch_tests SOURCES arch/aarch64_test.cpp arch/stepping_test.cpp LIBRARIES clsan_arch)
+add_unit_tests(arch_tests SOURCES arch/aarch64_test.cpp arch/stepping_test.cpp arch/x86_64_test.cpp
+  LIBRARIES clsan_arch)
 target_compile_options(arch_tests PRIVATE -O2)
 add_unit_tests(base_tests SOURCES base/footprint_test.cpp base/range_index_test.cpp LIBRARIES clsan_base)
 add_unit_tests(model_tests

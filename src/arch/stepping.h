@@ -1,4 +1,4 @@
-// Running a thread one instruction at a time, with a SIGTRAP before each. All but start_stepping() is for the handler.
+// Running a thread one instruction at a time, from a SIGTRAP handler, which all but start_stepping() is for.
 #pragma once
 
 #include <ucontext.h>
@@ -34,6 +34,10 @@ bool is_step(const siginfo_t& info, ucontext_t& context);
 Instruction next_instruction(const ucontext_t& context);
 // At a function's first instruction: one of its first three integer arguments.
 std::uintptr_t argument(const ucontext_t& context, std::size_t index);
+
+// Runs the next instruction at once, which saves a trap, if it is a simple one that may be stepped. `trapped_sp` is the
+// stack pointer that the trap came with. Can refuse or fault, and has then changed nothing.
+bool emulate(ucontext_t& context, std::uintptr_t trapped_sp);
 
 // Each trap ends with one of these three. The first can fail or fault, and has then changed nothing.
 bool step(ucontext_t& context);

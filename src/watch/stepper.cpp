@@ -60,7 +60,7 @@ void cut_turn(ucontext_t& context, Budget why) {
 }
 
 // Where the handler runs the instruction itself, one that faults is left to the thread.
-void advance(ucontext_t& context) {
+void step_to_next_trap(ucontext_t& context) {
   bool stepped = false;
   if (!survive_faults([&] { stepped = arch::step(context); }) || !stepped) cut_turn(context, Budget::unsteppable);
 }
@@ -87,11 +87,14 @@ void run_function(ucontext_t& context, Function function) {
   turn.state = State::running;
 }
 
-void step_instruction(ucontext_t& context) {
+// False if the turn has ended before it.
+bool look_at_instruction(ucontext_t& context) {
   const std::uintptr_t pc = arch::program_counter(context);
   arch::Instruction instruction;
-  if (!survive_faults([&] { instruction = arch::next_instruction(context); }) || !instruction.may_step)
-    return cut_turn(context, Budget::unsteppable);
+  if (!survive_faults([&] { instruction = arch::next_instruction(context); }) || !instruction.may_step) {
+    cut_turn(context, Budget::unsteppable);
+    return false;
+  }
 
   // An instruction that repeats traps after each round, and has been judged as a whole.
   const bool is_new = std::exchange(turn.last_pc, pc) != pc;
@@ -101,7 +104,29 @@ void step_instruction(ucontext_t& context) {
     // The loads of system code go past what they were asked for, and its stores do not.
     if (is_new && (access.store || !is_system)) look(context, access.bytes, access.store, false);
   }
-  advance(context);
+  return true;
+}
+
+// True if the next instruction is to be stepped. Otherwise the trap has been dealt with.
+bool begin_step(ucontext_t& context) {
+  step_count.fetch_add(1, std::memory_order_relaxed);
+  const std::uintptr_t pc = arch::program_counter(context);
+  if (turn.state == State::leaving && !is_own_code(pc)) turn.state = State::stepping;
+
+  const bool is_callee = std::exchange(turn.callee, 0) == pc;
+  const Function function = function_at(pc);
+  if (turn.state == State::leaving) return true;
+  if (turn.state != State::stepping || (function == Function::unknown && is_own_code(pc))) {
+    end_turn(context);
+  } else if (turn.steps_left-- == 0) {
+    turn.ran_out = true;
+    cut_turn(context, Budget::steps);
+  } else if (function != Function::unknown || is_callee) {
+    run_function(context, function == Function::unknown ? Function::opaque : function);
+  } else {
+    return look_at_instruction(context);
+  }
+  return false;
 }
 
 }  // namespace
@@ -149,23 +174,15 @@ std::uint64_t gaps_but_for_sampling() { return other_gaps; }
 
 bool take_step(const siginfo_t& info, ucontext_t& context) {
   if (turn.trapping == 0 || !arch::is_step(info, context)) return false;
-  step_count.fetch_add(1, std::memory_order_relaxed);
-  const std::uintptr_t pc = arch::program_counter(context);
-  if (turn.state == State::leaving && !is_own_code(pc)) turn.state = State::stepping;
-
-  const bool is_callee = std::exchange(turn.callee, 0) == pc;
-  const Function function = function_at(pc);
-  if (turn.state == State::leaving) {
-    advance(context);
-  } else if (turn.state != State::stepping || (function == Function::unknown && is_own_code(pc))) {
-    end_turn(context);
-  } else if (turn.steps_left-- == 0) {
-    turn.ran_out = true;
-    cut_turn(context, Budget::steps);
-  } else if (function != Function::unknown || is_callee) {
-    run_function(context, function == Function::unknown ? Function::opaque : function);
-  } else {
-    step_instruction(context);
+  // The program's signals wait while this handler runs.
+  constexpr int kMostEmulated = 256;
+  const std::uintptr_t trapped_sp = arch::stack_pointer(context);
+  for (int count = 0; begin_step(context); ++count) {
+    bool has_run = false;
+    if (count < kMostEmulated) survive_faults([&] { has_run = arch::emulate(context, trapped_sp); });
+    if (has_run) continue;
+    step_to_next_trap(context);
+    break;
   }
   return true;
 }

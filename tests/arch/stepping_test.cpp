@@ -9,27 +9,13 @@
 #include <numeric>
 
 #include "arch/machine.h"
+#include "signal_handler.h"
 
 // The sanitizers' runtimes have their own ideas of signals and stacks.
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
 namespace clsan::arch {
 namespace {
-
-class Handler {
- public:
-  Handler(int signal, void (*handle)(int, siginfo_t*, void*)) : signal_(signal) {
-    struct sigaction action {};
-    action.sa_sigaction = handle;
-    action.sa_flags = SA_SIGINFO;
-    sigaction(signal, &action, &previous_);
-  }
-  ~Handler() { sigaction(signal_, &previous_, nullptr); }
-
- private:
-  int signal_;
-  struct sigaction previous_ {};
-};
 
 volatile int last_stored;
 volatile int steps;
