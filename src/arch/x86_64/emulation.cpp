@@ -1,4 +1,4 @@
-// Runs the commonest integer instructions in the handler, since a trap costs as much as a hundred of them.
+// Runs the commonest integer instructions in the handler, since a trap costs far more.
 //
 // Of memory it touches only the stack: elsewhere an access might raise SIGBUS, which the handler cannot survive. Calls
 // and returns are left to the processor, which may keep a shadow stack.
@@ -17,6 +17,7 @@ constexpr std::uintptr_t kUsableRedZone = 120;
 constexpr std::uintptr_t kUsableStack = 16 << 10;
 
 constexpr unsigned kAccumulator = 0;
+constexpr unsigned kFramePointer = 5;
 
 // A register, or bytes of the stack.
 struct Operand {
@@ -61,7 +62,7 @@ class Emulator : Encoding {
     if (byte < 0x40 && (byte & 7) < 4) return between_operands(static_cast<Operation>(byte >> 3), size);
     if (byte < 0x40 && (byte & 7) < 6) return on_accumulator(static_cast<Operation>(byte >> 3), size);
     if (byte >> 3 == 0x50 >> 3) return push(in_opcode);
-    if (byte >> 3 == 0x58 >> 3) return pop(in_opcode);
+    if (byte >> 3 == 0x58 >> 3) return pop(in_opcode, numbered(kStackPointer));
     if (byte >> 4 == 7) return jump(take<std::int8_t>(), holds(byte & 15, flags_));
     if (byte >> 3 == 0xb8 >> 3)
       return write(in_register(in_opcode, full), full == 8 ? take<std::uint64_t>() : take<std::uint32_t>());
@@ -83,6 +84,7 @@ class Emulator : Encoding {
       case 0xc1: return shift();
       case 0xc6:
       case 0xc7: return extension() == 0 && with_immediate(Operation::mov, size, size);
+      case 0xc9: return pop(kFramePointer, numbered(kFramePointer));
       case 0xe9: return jump(take<std::int32_t>(), true);
       case 0xeb: return jump(take<std::int8_t>(), true);
       case 0xf6:
@@ -151,10 +153,10 @@ class Emulator : Encoding {
     return true;
   }
 
-  bool pop(unsigned number) {
-    const Usable top = on_stack(numbered(kStackPointer), 8);
+  bool pop(unsigned number, std::uintptr_t address) {
+    const Usable top = on_stack(address, 8);
     if (!top || number == kStackPointer || !write(in_register(number, 8), read(*top))) return false;
-    registers_[REG_RSP] += 8;
+    registers_[REG_RSP] = static_cast<greg_t>(address) + 8;
     return true;
   }
 
