@@ -2,7 +2,8 @@
 #
 #   clsan_add_test(NAME <name> COMMAND <target or program> [<argument>...]
 #                  [WORKING_DIRECTORY <dir>] [FAIL_ON error|warning|never] [SUPPRESSIONS <file>...]
-#                  [WRAPPERS <glob>...] [BASELINE <file>] [REQUIRE_DEVICE <text>] [REQUIRE_COMMANDS] [ALLOW_NO_OPENCL])
+#                  [WRAPPERS <glob>...] [BASELINE <file>] [REQUIRE_DEVICE <text>] [REQUIRE_COMMANDS] [ALLOW_NO_OPENCL]
+#                  [RUN_FLAGS <flag of clsan run>...])
 #
 # It is add_test, under `clsan run`. The test's latest logs are kept below CLSAN_LOG_DIR, for `clsan report`.
 
@@ -16,7 +17,8 @@ endif()
 
 function(clsan_add_test)
   cmake_parse_arguments(PARSE_ARGV 0 arg "ALLOW_NO_OPENCL;REQUIRE_COMMANDS"
-                        "NAME;WORKING_DIRECTORY;FAIL_ON;BASELINE;REQUIRE_DEVICE" "COMMAND;SUPPRESSIONS;WRAPPERS")
+                        "NAME;WORKING_DIRECTORY;FAIL_ON;BASELINE;REQUIRE_DEVICE"
+                        "COMMAND;SUPPRESSIONS;WRAPPERS;RUN_FLAGS")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "clsan_add_test: unexpected arguments: ${arg_UNPARSED_ARGUMENTS}")
   endif()
@@ -34,7 +36,7 @@ function(clsan_add_test)
   string(SUBSTRING "${hash}" 0 8 hash)
   set(log_dir "${CLSAN_LOG_DIR}/${folder}-${hash}")
 
-  set(flags "--log-dir=${log_dir}")
+  set(flags "--log-dir=${log_dir}" ${arg_RUN_FLAGS})
   if(arg_ALLOW_NO_OPENCL)
     list(APPEND flags --allow-no-opencl)
   endif()

@@ -19,22 +19,22 @@ constexpr std::array kOptions{
     OptionInfo{"log_dir", &Options::log_dir, "The folder for logs, made if it is missing. Empty: no log."},
     OptionInfo{"fail_on", &Options::fail_on, "The lowest severity that fails the run."},
     OptionInfo{"exitcode", &Options::exitcode, "The status that replaces 0 when the run fails.", 255},
-    OptionInfo{"halt_on_error", &Options::halt_on_error, "Stop at the first finding that fails the run."},
+    OptionInfo{"halt_on_error", &Options::halt_on_error,
+               "Abort, with SIGABRT, at the first finding that fails the run."},
     OptionInfo{"quiet", &Options::quiet, "Print nothing but problems with the options."},
     OptionInfo{"kernels", &Options::kernels, "Check what kernels really load and store."},
     OptionInfo{"kernel_cache", &Options::kernel_cache,
                "The folder for rewritten kernels. Empty: `clsan` in `$XDG_CACHE_HOME`, or else in `~/.cache`."},
     OptionInfo{"kernel_timeout", &Options::kernel_timeout,
                "How many seconds the rewriting of one kernel may take before it runs unchecked. 0: no limit."},
-    OptionInfo{"harsh", &Options::harsh, "The liberties that the harsh driver takes. 1: all. 0: no such driver."},
+    OptionInfo{"harsh", &Options::harsh, "The liberties that `--harsh` takes. 1: all. 0: none."},
     OptionInfo{"bisect_dir", &Options::bisect_dir, "Set by `clsan bisect`, to choose the calls that get a liberty."},
     OptionInfo{"sampling", &Options::sampling, "Watch a call site less often once it has been clean many times."},
     OptionInfo{"watch_host", &Options::watch_host, "Watch the program's loads and stores. 0: judge API calls only."},
     OptionInfo{"watchpoints", &Options::watchpoints, "Step through the program while small results are pending."},
     OptionInfo{"watchpoints_per_site", &Options::watchpoints_per_site,
                "How many calls from one site are followed by stepping before sampling starts. 0: no stepping."},
-    OptionInfo{"max_steps", &Options::max_steps,
-               "How many instructions are stepped after one call, at several microseconds each. 0: no stepping."},
+    OptionInfo{"max_steps", &Options::max_steps, "How many instructions are stepped after one call. 0: no stepping."},
     OptionInfo{"host_ptr_aliases", &Options::host_ptr_aliases, "Accepted, and has no effect."},
     OptionInfo{"max_guards", &Options::max_guards, "The budget of guarded ranges and views."},
     OptionInfo{"guard_host_ptr", &Options::guard_host_ptr,
@@ -53,6 +53,7 @@ struct Setting {
   int line = 1;
   bool has_value = false;
   bool open_quote = false;
+  bool has_quotes = false;
 };
 
 std::string unquoted(std::string_view text) {
@@ -84,7 +85,8 @@ std::vector<Setting> split_settings(std::string_view text, bool is_file) {
     if (const std::string_view item = trimmed(text.substr(0, end)); !item.empty()) {
       const std::size_t equals = item.find('=');
       settings.push_back({std::string(trimmed(item.substr(0, equals))), unquoted(trimmed(item.substr(equals + 1))),
-                          line, equals != std::string_view::npos, open_quote});
+                          line, equals != std::string_view::npos, open_quote,
+                          item.find_first_of("\"'") != std::string_view::npos});
     }
     if (end != std::string_view::npos && text[end] == '#') end = text.find('\n', end);
     if (end == std::string_view::npos) break;
@@ -92,6 +94,18 @@ std::vector<Setting> split_settings(std::string_view text, bool is_file) {
     text.remove_prefix(end + 1);
   }
   return settings;
+}
+
+// Other sanitizers also take commas and blanks between options, and here a path would swallow the rest.
+bool holds_another_option(std::string_view value) {
+  for (std::size_t at = value.find_first_of(", "); at != std::string_view::npos; at = value.find_first_of(", ")) {
+    value.remove_prefix(at + 1);
+    const std::string_view name = value.substr(0, value.find_first_of(", ="));
+    const bool is_known =
+        name == kInclude || name.starts_with(kRulePrefix) || std::ranges::count(kOptions, name, &OptionInfo::name) != 0;
+    if (is_known && value.substr(name.size()).starts_with('=')) return true;
+  }
+  return false;
 }
 
 // Stores one value, or says what it should have been.
@@ -177,7 +191,8 @@ class Parser {
   }
 
   void set_by_flag(const std::string& name, const std::string& value) {
-    if (std::string problem = apply({name, value, 0, true}, ""); !problem.empty())
+    if (std::string problem = apply({.name = name, .value = value, .has_value = true, .has_quotes = true}, "");
+        !problem.empty())
       result.problems.push_back(std::move(problem));
   }
 
@@ -193,6 +208,8 @@ class Parser {
         name.starts_with(kRulePrefix) && std::ranges::count(rule_names_, name.substr(kRulePrefix.size())) != 0;
     if (option == kOptions.end() && !is_rule && name != kInclude) return unknown_option(name);
     if (!setting.has_value) return "'" + name + "' has no value; write " + name + "=VALUE";
+    if (!setting.has_quotes && holds_another_option(setting.value))
+      return "the value of '" + name + "' holds another option; separate options with ':', or quote the value";
 
     std::string expected;
     if (is_rule) {
@@ -254,7 +271,7 @@ Values values_of(const std::vector<FramePattern>& patterns) {
 }
 
 std::string in_quotes_if_needed(const std::string& value) {
-  if (value.find_first_of(":'\" \t\r\n") == std::string::npos) return value;
+  if (value.find_first_of("=:'\" \t\r\n") == std::string::npos) return value;
   std::string text = "'";
   for (const char letter : value) text += letter == '\'' ? R"('"'"')" : std::string(1, letter);
   return text + "'";

@@ -43,6 +43,18 @@ std::string encoding_problem(std::string_view text, std::string_view kind) {
   return {};
 }
 
+// Files that were joined have one at the start of each part.
+std::string without_byte_order_marks(std::string_view text) {
+  std::string kept;
+  while (!text.empty()) {
+    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+    const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
+    kept += line;
+    text.remove_prefix(line.size());
+  }
+  return kept;
+}
+
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
@@ -94,8 +106,8 @@ std::string read_users_file(const std::string& path, std::string_view kind, std:
   }
   if (text->find('\n') == std::string::npos) std::ranges::replace(*text, '\r', '\n');
   if (const std::string problem = encoding_problem(*text, kind); !problem.empty()) problems.push_back(path + problem);
-  if (text->starts_with(kByteOrderMark)) text->erase(0, kByteOrderMark.size());
-  return std::move(*text);
+  // Each line of UTF-16 would get a message of its own.
+  return text->find('\0') == std::string::npos ? without_byte_order_marks(*text) : "";
 }
 
 std::string error_text(int error) {
@@ -109,7 +121,8 @@ std::string unknown_name_message(std::string_view kind, std::string_view word,
   std::string message = "unknown " + std::string(kind) + " '" + std::string(word) + "'";
   const auto nearest =
       std::ranges::min_element(valid, {}, [&](std::string_view name) { return edit_distance(word, name); });
-  if (nearest != valid.end()) message += "; did you mean '" + std::string(*nearest) + "'?";
+  if (nearest != valid.end() && 2 * edit_distance(word, *nearest) <= std::max(word.size(), nearest->size()))
+    message += "; did you mean '" + std::string(*nearest) + "'?";
   return message;
 }
 

@@ -115,6 +115,13 @@ def test_a_baseline_excuses_moved_findings_and_lists_fixed_ones() -> None:
     ]
 
 
+def test_a_suppressed_finding_is_not_called_fixed() -> None:
+    baseline = save_baseline(finding("stays"))
+    write_complete("logs/a.jsonl", finding("stays"))
+    report = clsan("report", "logs", baseline, suppressing("*:stays")).stdout
+    assert report.startswith("clsan: no new findings; 1 suppressed\n")
+
+
 def test_a_second_bug_in_a_known_function_is_new() -> None:
     baseline = save_baseline(finding(line=41))
     write_complete("logs/a.jsonl", finding(line=38), finding(line=41))

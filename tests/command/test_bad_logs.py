@@ -74,8 +74,21 @@ def test_unknown_records_and_fields_and_brackets_in_strings_are_fine() -> None:
     assert len(json_report("logs")["findings"]) == 1
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_log_in_utf16(encoding: str) -> None:
+    log = write_complete("logs/a.jsonl", finding())
+    log.write_text(log.read_text(), encoding=encoding)
+    assert "logs/a.jsonl:1: the log is not UTF-8" in refusal("report", "logs")
+
+
+def test_a_report_in_place_of_a_log() -> None:
+    write_complete("logs/a.jsonl")
+    clsan("report", "logs", "--format=json", "-o", "report.json")
+    assert "report.json:1: not a clsan log; a JSON report goes after --baseline" in refusal("report", "report.json")
+
+
 def test_a_log_that_went_through_windows_or_cat() -> None:
     lines = write_complete("logs/a.jsonl", finding()).read_text()
-    Path("logs/a.jsonl").write_text("\ufeff" + lines + "\n" + lines, newline="\r\n", encoding="utf-8")
+    Path("logs/a.jsonl").write_text("\ufeff" + lines + "\n\ufeff" + lines, newline="\r\n", encoding="utf-8")
     report = json_report("logs")
     assert (report["checked"]["processes"], report["findings"][0]["count"], report["warnings"]) == (2, 2, [])

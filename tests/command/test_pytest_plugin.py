@@ -41,6 +41,10 @@ def test_it_follows_fail_on_and_suppressions() -> None:
     assert "1 passed" in clsan("run", "--pytest", "--fail-on=never", "--", *PYTEST, "-k", "first").stdout
 
 
+def test_a_test_that_it_fails_is_not_blamed_on_harsh() -> None:
+    assert "bisect" not in clsan("run", "--pytest", "--harsh", "--", *PYTEST, "-k", "first", status=1).stderr
+
+
 def test_without_the_launcher_it_refuses_to_pass_in_silence() -> None:
     result = execute(*PYTEST, "-p", "pytest_clsan", env={"PYTHONPATH": str(BUILD_DIR / "share/clsan/pytest")}, status=4)
     assert "works only under: clsan run --pytest" in result.stderr

@@ -37,7 +37,7 @@ def test_the_cmake_helper_fails_the_buggy_tests_and_keeps_their_latest_logs(proj
 
 
 def test_the_cmake_helper_passes_its_flags_on(project: Path) -> None:
-    assert "0 tests failed out of 5" in execute("ctest", "--output-on-failure", "-R", "^flags", cwd=project).stdout
+    assert "0 tests failed out of 6" in execute("ctest", "--output-on-failure", "-R", "^flags", cwd=project).stdout
 
 
 def test_pytest_with_pyopencl_names_the_test_and_the_python_line() -> None:

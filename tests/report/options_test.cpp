@@ -60,6 +60,19 @@ TEST_F(OptionsTest, NamesTheNearestValidOne) {
                           EndsWith("'event-leak'; did you mean 'rule.event-leak'?")));
 }
 
+TEST_F(OptionsTest, NamesNoneThatIsFarOff) {
+  EXPECT_THAT(problems("detect_leaks=0"), ElementsAre("CLSAN_OPTIONS: unknown option 'detect_leaks'"));
+}
+
+TEST_F(OptionsTest, APathSwallowsNoOtherOption) {
+  for (const char* text : {"log_dir=a,quiet=1", "log_dir=a b rule.event-leak=off", "quiet=1, exitcode=3"})
+    EXPECT_THAT(problems(text), ElementsAre(HasSubstr("separate options with ':'"))) << text;
+  for (const char* text : {"log_dir='a,quiet=1'", "log_dir=a,os=linux", "log_dir=a quiet"}) {
+    EXPECT_THAT(problems(text), testing::IsEmpty()) << text;
+    EXPECT_THAT(problems(options_text(parse_options(text, kRules).options)), testing::IsEmpty()) << text;
+  }
+}
+
 TEST_F(OptionsTest, GoesOnAfterAMalformedOne) {
   for (const std::string bad : {"quiet", "quiet=2", "exitcode=256", "exitcode=-1", "max_guards=1x",
                                 "max_guards=99999999999", "hang_timeout=nan", "hang_timeout=inf", "fail_on=note",

@@ -59,6 +59,16 @@ TEST_F(Suppressions, AcceptFilesFromAnyEditor) {
   EXPECT_EQ(lines[1].where.glob(), "{lambda()#1}");
 }
 
+TEST_F(Suppressions, AcceptFilesThatWereJoined) {
+  EXPECT_EQ(read("\xef\xbb\xbf*:one\n\xef\xbb\xbf*:two\n\xef\xbb\xbf").size(), 2);
+  EXPECT_THAT(problems, testing::IsEmpty());
+}
+
+TEST_F(Suppressions, AFileInUtf16GetsOneMessage) {
+  EXPECT_THAT(read(std::string("a\0\n\0b\0\n\0", 8)), testing::IsEmpty());
+  EXPECT_THAT(problems, testing::ElementsAre(EndsWith("save it as UTF-8 text")));
+}
+
 TEST_F(Suppressions, ABadLineGetsItsPlaceAndCause) {
   EXPECT_EQ(read("main\nevent-leek:main\n*:file:\n*:good\n").size(), 1);
   read_suppressions(std::array<std::string, 1>{"absent"}, kRules, problems);

@@ -49,7 +49,7 @@ def read(path: str) -> Baseline:
             records.texts(document, "wrappers") if "wrappers" in document else None,
         )
     except json.JSONDecodeError as error:
-        raise UserError(f"{path}:{error.lineno}: not valid JSON: {error.msg}; {advice}") from error
+        raise UserError(f"{path}:{error.lineno}: {records.syntax_problem(error)}; {advice}") from error
     except MalformedError as error:
         raise UserError(f"{path}: bad baseline: {error}") from error
 

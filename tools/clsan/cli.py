@@ -24,7 +24,7 @@ def main(words: list[str]) -> int:
 def _parse(words: list[str]) -> SimpleNamespace:
     # The program is running already, and loading argparse would delay the end of a short one.
     if "started" in sys._xoptions and words[1] == "--":
-        unset = dict.fromkeys(("require_device", "baseline", "allow_no_opencl", "require_commands"))
+        unset = dict.fromkeys(("require_device", "baseline", "allow_no_opencl", "require_commands", "pytest"))
         return SimpleNamespace(subcommand="run", command=words[1:], suppressions=[], wrapper=[], **unset)
     from clsan import flags
 

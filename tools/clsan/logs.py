@@ -12,6 +12,7 @@ from clsan.records import MalformedError, Record
 
 FORMAT = 1
 MAX_RECORD_CHARACTERS = 16 << 20
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 def find(places: list[str]) -> list[str]:
@@ -50,14 +51,17 @@ def read(path: str, consume: Callable[[Record], None], content: bytes | None = N
                 line_number += 1
                 if len(line) > MAX_RECORD_CHARACTERS:
                     raise MalformedError(f"the record is larger than the limit of {MAX_RECORD_CHARACTERS >> 20} MiB")
-                if line.isspace():
+                line = line.removeprefix(_BYTE_ORDER_MARK)  # of a log that was joined to another
+                if not line or line.isspace():
                     continue
                 try:
                     record = records.parse(line)
                 except json.JSONDecodeError as error:
+                    if not started:
+                        _refuse_other_files(line)
                     if _is_cut_off(line, started) and not file.read(4096).strip():
                         return f"{path}:{line_number}: the last record is cut off or damaged; those before it are used"
-                    raise MalformedError(f"not valid JSON: {error.msg}: column {error.colno}") from error
+                    raise MalformedError(records.syntax_problem(error)) from error
                 _check_format(record, started)
                 started = True
                 consume(record)
@@ -66,6 +70,13 @@ def read(path: str, consume: Callable[[Record], None], content: bytes | None = N
     except OSError as error:
         raise UserError(f"{path}: cannot read the log: {error.strerror}") from error
     return None if started else f"{path}: the log is empty"
+
+
+def _refuse_other_files(first_line: str) -> None:
+    if '{\0"\0' in first_line[:8]:
+        raise MalformedError("the log is not UTF-8; save it in that encoding")
+    if first_line == "{\n":
+        raise MalformedError("not a clsan log; a JSON report goes after --baseline")
 
 
 def _is_cut_off(line: str, started: bool) -> bool:

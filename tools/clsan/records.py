@@ -28,6 +28,10 @@ def parse(text: str) -> Record:
     return record
 
 
+def syntax_problem(error: json.JSONDecodeError) -> str:
+    return f"not valid JSON: {error.msg}: column {error.colno}"
+
+
 def _check_nesting(text: str) -> None:
     depth = 0
     for character in re.sub(r'"[^"\\]*(?:\\.[^"\\]*)*"?|[^"\[\]{}]+', "", text):

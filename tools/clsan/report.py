@@ -45,7 +45,8 @@ class Report:
         self.suppressions = sorted(merger.suppression_uses.values(), key=lambda use: (use.file, use.line))
         self.entries = sorted(merger.entries(), key=_reading_order)
         self.has_baseline = policy.baseline is not None
-        self.fixed = baseline.mark_known(self.entries, policy.baseline, self.wrappers) if policy.baseline else []
+        gone = baseline.mark_known(self.entries, policy.baseline, self.wrappers) if policy.baseline else []
+        self.fixed = [finding for finding in gone if not policy.suppressions.match(finding)]
         self.new_entries = [entry for entry in self.entries if not entry.known]
         self.known_entries = [entry for entry in self.entries if entry.known]
         self.failed = any(map(self.fails, self.entries))

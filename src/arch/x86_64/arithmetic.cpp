@@ -14,11 +14,11 @@ constexpr std::uint64_t kOverflow = 0x800;
 constexpr std::uint64_t kLowFlags = kCarry | kParity | kAdjust | kZero | kSign;
 
 // ah has the low flags, and al the overflow, which the addition sets again. Unlike pushf, this needs no stack.
-#define RUN(instruction)                                               \
-  asm("add $127, %%al\nsahf\n" instruction ", %0\nlahf\nseto %%al"     \
-      : "+&r"(destination), "+&a"(packed)                              \
-      : "c"(source)                                                    \
-      : "cc");                                                         \
+#define RUN(instruction)                                           \
+  asm("add $127, %%al\nsahf\n" instruction ", %0\nlahf\nseto %%al" \
+      : "+&r"(destination), "+&a"(packed)                          \
+      : "c"(source)                                                \
+      : "cc");                                                     \
   break
 
 template <class Integer>

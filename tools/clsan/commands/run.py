@@ -44,7 +44,8 @@ def main(arguments: SimpleNamespace) -> int:
     if report.coverage.processes and not given.quiet:
         style = terminal.style_for(terminal.STDERR)
         terminal.write_stderr(text.left_to_launcher(report, sources, style) + digest.render(report, sources, style))
-        if own_status and given.harsh:
+        # The plug-in fails tests for findings, which bisect does not look for.
+        if own_status and given.harsh and not (arguments.pytest and report.failed):
             terminal.write_stderr(digest.suggest_bisect(command, style))
     unmet = _unmet_requirement(report, arguments)
     for message in filter(None, [*report.warnings, *problems, unmet]):
