@@ -7,7 +7,6 @@
 #include "layer/calls/ordering.h"
 #include "layer/command/enqueue.h"
 #include "layer/libc/heap.h"
-#include "layer/libc/host_events.h"
 #include "watch/heap_blocks.h"
 
 namespace clsan::layer {
@@ -119,14 +118,6 @@ cl_int fill(cl_command_queue queue, void* pointer, const void* pattern, size_t p
            });
 }
 
-// What a driver with a copy of its own may touch while it takes a map or an unmap. The real ones touch nothing.
-Range copied_by_driver(const void* pointer) {
-  if (!checker().options().harsh.has(report::Liberty::copies)) return {};
-  const Checker::Lock lock(checker());
-  const model::ObjectPtr block = checker().model.svm_at(address_of(pointer));
-  return block ? block->storage->host_range() : Range{};
-}
-
 cl_int map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void* pointer, size_t size, cl_uint count,
            const cl_event* waits, cl_event* done) {
   return Enqueue(queue, {count, waits, done}, Enqueue::Kind::map, blocking)
@@ -138,7 +129,6 @@ cl_int map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void* p
             if (const model::MapPtr& made = request.command.map) made->host = made->bytes.moved_to(address_of(pointer));
           },
           [&](Events e) {
-            const LibraryAccess access(this_call().name(), LibraryAccess::Kind::neither, copied_by_driver(pointer));
             return driver().clEnqueueSVMMap(queue, blocking, flags, pointer, size, e.count, e.waits, e.done);
           });
 }
@@ -152,10 +142,7 @@ cl_int unmap(cl_command_queue queue, void* pointer, cl_uint count, const cl_even
               rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
             describe_unmap(request, block, pointer);
           },
-          [&](Events e) {
-            const LibraryAccess access(this_call().name(), LibraryAccess::Kind::neither, copied_by_driver(pointer));
-            return driver().clEnqueueSVMUnmap(queue, pointer, e.count, e.waits, e.done);
-          });
+          [&](Events e) { return driver().clEnqueueSVMUnmap(queue, pointer, e.count, e.waits, e.done); });
 }
 
 cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** pointers, const size_t* sizes,

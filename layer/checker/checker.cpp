@@ -133,6 +133,17 @@ void Checker::excuse(const std::vector<model::NodePtr>& nodes) {
   }
 }
 
+bool Checker::hand_over(const model::Nodes& nodes) {
+  const auto is_new = [](const model::NodePtr& node) {
+    return !std::exchange(model::as_command(node).handed_over, true);
+  };
+  std::vector<model::NodePtr> all = model::Order::pending_ancestry(nodes, is_new);
+  // The program sets a user event itself.
+  std::erase_if(all, [](const model::NodePtr& node) { return !model::as_command(node).queue; });
+  excuse(all);
+  return !all.empty();
+}
+
 void Checker::give_up(const char* cause) {
   if (std::exchange(model.complete_picture, false)) without_exceptions([&] { watcher.stop(cause); });
 }

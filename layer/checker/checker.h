@@ -68,6 +68,8 @@ class Checker {
   void passed(const model::Nodes& nodes, Findings& out);
   void open_gate(const model::CommandPtr& gate, bool failed, Findings& out);
   void excuse(const std::vector<model::NodePtr>& nodes);
+  // The program may learn unseen that these, and all before them, are over. False if that is no news.
+  bool hand_over(const model::Nodes& nodes);
   void give_up(const char* cause);
   Traits traits_of(const void* context) const;
 

@@ -1,5 +1,7 @@
 #include "layer/command/enqueue.h"
 
+#include "layer/driver/harsh/harsh.h"
+
 namespace clsan::layer {
 namespace {
 
@@ -53,6 +55,7 @@ void Enqueue::described(const Request& request) {
   rules::check_request(*command_, state.model, out);
   follows_deliveries_ = !state.watcher.deliveries().empty();
   started_ = true;
+  if (command_->may_signal_host() && state.hand_over(command_->predecessors())) exceeded(Budget::svm_atomics);
   if (command_->indirect.any()) state.indirect_access.starting(*command_, state.model, state.watcher);
   forwarding_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
   if (command_->blocking) about_to_block({command_}, this_call().known_origin(), out);
@@ -64,9 +67,12 @@ Events Enqueue::events_for_driver() {
   Events events = events_;
   const bool list_is_valid = wait_list_.size() == events.count && (events.count > 0 || !events.waits);
   if (list_is_valid) hold_ = Hold::make(command_, forwarding_, queue_, traits_, events_);
-  if (hold_) {
-    hold_event_ = hold_->event();
-    wait_list_.push_back(hold_event_->handle());
+  if (hold_) added_waits_[0] = hold_->event();
+  if (list_is_valid && harsh::is_on)
+    added_waits_[1] = harsh::gate_for_extension(queue_, {wait_list_.data(), wait_list_.size()});
+  for (const PrivateEventPtr& added : added_waits_) {
+    if (!added) continue;
+    wait_list_.push_back(added->handle());
     events.count = wait_list_.size();
     events.waits = wait_list_.data();
   }

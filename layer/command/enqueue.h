@@ -92,7 +92,7 @@ class Enqueue {
   Traits traits_;
   Forwarding forwarding_;
   std::shared_ptr<Hold> hold_;
-  PrivateEventPtr hold_event_;
+  std::array<PrivateEventPtr, 2> added_waits_;
   PrivateEventPtr private_event_;
   cl_event event_ = nullptr;
 };

@@ -81,13 +81,7 @@ HandOver::HandOver(const model::Nodes& commands, cl_command_queue queue) {
     Deliveries& deliveries = state.watcher.deliveries();
     due_ = deliveries.behind(commands);
     may_wait = queue && !due_.empty() && !this_thread.in_callback && host_holds_nothing_back();
-    const auto is_new = [](const model::NodePtr& node) {
-      return !std::exchange(model::as_command(node).handed_over, true);
-    };
-    std::vector<model::NodePtr> all = model::Order::pending_ancestry(commands, is_new);
-    // The program sets a user event itself.
-    std::erase_if(all, [](const model::NodePtr& node) { return !model::as_command(node).queue; });
-    state.excuse(all);
+    state.hand_over(commands);
     for (DueData& each : deliveries.take_hurried()) {
       if (each.delivery->command->gated()) due_.push_back(std::move(each));
     }

@@ -82,7 +82,10 @@ void after_fork_in_child() {
 void start(const std::string& loader) {
   owner = getpid();
   auto* const made = new Checker(loader);
-  harsh::start(made->reporter);
+  harsh::start(made->reporter, [](Range bytes, const std::function<void()>& work) {
+    const Checker::Lock lock(checker());
+    checker().watcher.without_guards(bytes, work);
+  });
   the_checker = made;
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

@@ -297,7 +297,8 @@ class Parts {
           for (const size_t index : after) enqueue.also_after(commands_[index]);
         },
         [&](Events e) {
-          if (e.count > events_.count) driver().clRetainEvent(holds_.emplace_back(e.waits[events_.count]));
+          for (cl_uint index = events_.count; index < e.count; ++index)
+            driver().clRetainEvent(holds_.emplace_back(e.waits[index]));
           return CL_SUCCESS;
         },
         // The steps wait for each other without a flush of the program's.

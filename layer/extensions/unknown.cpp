@@ -2,6 +2,7 @@
 // those queues, and use the objects and memory that it is given. Nothing else loses its checks.
 #include "layer/calls/kernels.h"
 #include "layer/command/enqueue.h"
+#include "layer/driver/harsh/harsh.h"
 #include "layer/extensions/command_buffers.h"
 #include "layer/extensions/given.h"
 #include "layer/extensions/wrappers.h"
@@ -143,6 +144,7 @@ Word call_unknown(std::span<const Word> words, const std::function<Word()>& forw
       for (const Range bytes : given->memory) loans.push_back(checker().watcher.lend(bytes, true));
     });
   }
+  if (name.may_wait()) harsh::before_unknown_call();
   if (!given) return forward();
 
   const bool has_one_queue = given->queues.size() == 1;

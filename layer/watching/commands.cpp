@@ -140,6 +140,8 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
   }
   svm_commands_ += uses_svm(command);
   if (command.kind == Command::Kind::kernel) copied_sources_.check(command, out);
+  if (!deliveries_.empty() && command.may_signal_host())
+    deliveries_.needed_by(command, kEverywhere, forwarding.deliver_first);
 
   for (const Range bytes : command.undescribed) {
     exceeded(bytes == kEverywhere ? Budget::any_memory : Budget::unknown_layout);

@@ -40,6 +40,12 @@ Watcher::Loan Watcher::lend(Range bytes, bool store) {
   return loan;
 }
 
+void Watcher::without_guards(Range bytes, const std::function<void()>& work) {
+  const Pin pin = table_.pin(bytes, Protection::open);
+  if (table_.forbids(bytes, true)) table_.apply();
+  work();
+}
+
 void Watcher::created(const model::StoragePtr& storage, const Traits& traits, std::uintptr_t stack_pointer) {
   if (!resources_.options.watch_host) return;
   transfers_.unwatch(storage->host_range());

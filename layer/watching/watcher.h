@@ -65,6 +65,8 @@ class Watcher {
   // memory.cpp. The driver or the kernel may use the bytes for as long as the loan lives.
   class Loan;
   Loan lend(Range bytes, bool store);
+  // For clsan's own stores. The guards are back when the next transaction ends.
+  void without_guards(Range bytes, const std::function<void()>& work);
   void created(const model::StoragePtr& storage, const Traits& traits, std::uintptr_t stack_pointer);
   void copied_from(model::Storage& storage, Range source) {
     if (!maps_.any_in_place(source)) copied_sources_.add(storage, source);

@@ -42,6 +42,10 @@ constexpr Wording kWordings[] = {
     {Budget::kernel_refused, "ranges that the kernel refused to protect or move", "raise vm.max_map_count"},
     {Budget::any_memory, "commands that can reach any host memory, and lift the guards while they are pending", ""},
     {Budget::unknown_layout, "ranges that a command uses in an unknown way, as by an image format or an extension", ""},
+    {Budget::svm_atomics,
+     "launches that ended the checks on the commands before them, because SVM atomics can tell the host that those are "
+     "over",
+     ""},
     {Budget::frames, "stack frames whose end is not followed", ""},
     {Budget::copied_sources, "sources of CL_MEM_COPY_HOST_PTR that are not checked for later changes", ""},
     {Budget::polled_results, "polled results that are not watched", ""},

@@ -27,6 +27,7 @@ enum class Budget {
   kernel_refused,
   any_memory,
   unknown_layout,
+  svm_atomics,
   frames,
   copied_sources,
   polled_results,

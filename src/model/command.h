@@ -58,6 +58,8 @@ struct Command : Node, std::enable_shared_from_this<Command> {
 
   void may_reach_any_memory() { undescribed = {kEverywhere}; }
   bool reaches_any_memory() const { return std::ranges::count(undescribed, kEverywhere) > 0; }
+  // Through SVM atomics, with which the host can learn that it runs.
+  bool may_signal_host() const;
   bool maps_or_unmaps() const { return kind == Kind::map || kind == Kind::unmap; }
 };
 

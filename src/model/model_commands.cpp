@@ -213,6 +213,13 @@ void Model::note_callback(const CommandPtr& command, const Origin& registered) {
   append_to_recent(access.object->storage->callback_readers, {command, access.bytes, registered});
 }
 
+bool Command::may_signal_host() const {
+  const auto has_atomics = [](const Access& access) {
+    return access.object->storage->kind == Storage::Kind::atomic_svm;
+  };
+  return kind == Kind::kernel && std::ranges::any_of(accesses, has_atomics);
+}
+
 void Model::excuse(Command& command) {
   command.mark_uncertain();
   for (HostAccess& access : command.host) host_accesses.forget(access);

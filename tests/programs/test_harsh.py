@@ -5,12 +5,12 @@ import re
 import pytest
 from harness import paths
 from harness.runner import Runner, Way
-from harness.scenarios import SCENARIOS, Scenario
+from harness.scenarios import EXTENDED, SCENARIOS, Scenario
 
 LIBERTIES = ("delay", "copies", "pitches", "poison")
 SHOWING = [each for each in SCENARIOS.values() if each.source.stem == "harsh" and "driven" in each.tags]
 # These are about the process or about clsan's other modes.
-APART = {"driven", "extended", "may_crash", "no_summary", "dies_of_SIGSEGV", "dies_of_SIGKILL", "kernels"}
+APART = {"driven", "may_crash", "no_summary", "dies_of_SIGSEGV", "dies_of_SIGKILL", "kernels"}
 CORRECT = [each for each in SCENARIOS.values() if each.is_correct and not each.tags & APART]
 SEEDS = 40
 
@@ -24,7 +24,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     if "batch" in metafunc.fixturenames:
         metafunc.parametrize("batch", range(option("random_batches")))
     if "correct" in metafunc.fixturenames:
-        chosen = [each for each in CORRECT if option("driver") == "pocl" or "pocl_only" not in each.tags]
+        chosen = [each for each in CORRECT if option("driver") == "pocl" or not each.tags & {"pocl_only", "extended"}]
         metafunc.parametrize("correct", chosen, ids=name_of)
 
 
@@ -48,8 +48,9 @@ def test_very_large_maps_are_sampled_unless_that_is_off(run: Runner) -> None:
     assert "mapped[0] == kPoison" in run(*command, options="harsh=poison:sampling=0").stderr
 
 
-def test_a_correct_scenario_cannot_tell(run: Runner, correct: Scenario) -> None:
-    outcome = run(*correct.command, "heap", options="harsh=1")
+def test_a_correct_scenario_cannot_tell(run: Runner, correct: Scenario, pytestconfig: pytest.Config) -> None:
+    is_extended = pytestconfig.getoption("driver") == "pocl" and correct.tags & {"extended", "also_extended"}
+    outcome = run(*correct.command, "heap", options="harsh=1", variables=EXTENDED if is_extended else {})
     assert (outcome.status, outcome.loud_findings) == (0, [])
 
 

@@ -9,9 +9,8 @@ from harness.crashes import Culprit, culprit_of
 from harness.expectations import check_findings
 from harness.outcome import Outcome
 from harness.runner import FINDINGS_STATUS, Runner, Way
-from harness.scenarios import SCENARIOS, Scenario
+from harness.scenarios import EXTENDED, SCENARIOS, Scenario
 
-EXTENDED = {"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"}
 OLD_KERNEL = {"LD_PRELOAD": paths.PROGRAMS / "libold_kernel.so"}
 
 

@@ -80,10 +80,12 @@ void Enqueue::place() {
     if (map == also_after.get() || model::Order::happens_before(*map, *command_))
       deliver_first_.push_back(map->shared_from_this());
   };
-  if (reaches_any_memory) all.deliveries.for_each(kEverywhere, note_if_earlier);
+  // What a running kernel stores can tell the host that the maps before it are over.
+  const bool needs_all_maps = reaches_any_memory || may_wait_for_host;
+  if (needs_all_maps) all.deliveries.for_each(kEverywhere, note_if_earlier);
   all.reaching_any_memory += command_->reaches_any_memory = reaches_any_memory;
   for (const Range bytes : host) {
-    if (!reaches_any_memory) all.deliveries.for_each(bytes, note_if_earlier);
+    if (!needs_all_maps) all.deliveries.for_each(bytes, note_if_earlier);
     command_->host_uses.push_back(all.host_uses.insert(bytes, command_.get()));
   }
   if (!maps_or_unmaps) command_->when_ended = use_svm({host.data(), host.size()});

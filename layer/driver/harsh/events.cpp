@@ -126,8 +126,9 @@ struct Callback {
     const std::unique_ptr<Callback> callback(static_cast<Callback*>(erased));
     without_exceptions([&] {
       const Call own = real_call();
-      if (true_status(driver(), event, status, callback->status_may_hide_failure) == CL_COMPLETE)
-        completed_in_callback({callback->command});
+      const cl_int actual = true_status(driver(), event, status, callback->status_may_hide_failure);
+      if (actual == CL_RUNNING) running(callback->command);
+      if (actual == CL_COMPLETE) completed_in_callback({callback->command});
     });
     callback->notify(event, status, callback->data);
   }
@@ -140,7 +141,7 @@ cl_int set_event_callback(cl_event event, cl_int trigger, Notify notify, void* d
     const Lock lock;
     const CommandPtr command = command_of(event);
     flushed = observe(command);
-    if (notify && trigger == CL_COMPLETE && command && command->queue)
+    if (notify && trigger <= CL_RUNNING && command && command->queue)
       callback = std::make_unique<Callback>(Callback{notify, data, command, command->queue->is_pocl});
   }
   const cl_int result = callback ? driver().clSetEventCallback(event, trigger, Callback::run, callback.get())

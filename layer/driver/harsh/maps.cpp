@@ -65,11 +65,12 @@ Maps& maps() {
 }
 
 std::shared_ptr<Pages> take_staging(size_t size) {
-  constexpr size_t kLatestLeftAlone = 2;
+  // As many of the latest as can be kept beside this one.
+  const size_t left_alone = std::clamp<size_t>(kMostEndedBytes / (size + watch::page_size()), 1, 3) - 1;
   {
     const Lock lock;
     auto& ended = maps().ended;
-    const auto last = ended.end() - static_cast<std::ptrdiff_t>(std::min(ended.size(), kLatestLeftAlone));
+    const auto last = ended.end() - static_cast<std::ptrdiff_t>(std::min(ended.size(), left_alone));
     const auto fits = [&](const auto& pages) { return pages->range.size() >= size && pages->range.size() / 2 <= size; };
     if (const auto found = std::find_if(ended.begin(), last, fits); found != last) {
       std::shared_ptr<Pages> pages = std::move(*found);
@@ -102,21 +103,23 @@ void choose_what_to_show(Map& map, bool is_image, bool is_blocking) {
       map.shown.address = original.address;
       map.copy = std::move(original.copy);
     }
+    if (!is_blocking && state().has_unknown_calls) return;
   }
   const bool is_hosts = map.copy || (flags & CL_MEM_USE_HOST_PTR);
   map.has_poison = (!is_hosts || (map.flags & CL_MAP_WRITE_INVALIDATE_REGION)) && takes(Use::poisoned_map);
   const bool is_awkward = !is_hosts && takes(is_image ? Use::padded_pitches : Use::least_alignment);
   if (is_hosts || (!map.has_poison && !is_awkward)) return;
-  if (map.real.bytes().size() > kMostEndedBytes && !samples_map_of(map.object)) {
-    map.has_poison = false;
-    return;
-  }
 
   const ImageLayout layout = is_awkward && is_image ? padded(map.real.layout) : map.real.layout;
   const size_t lead = !is_awkward ? offset_in_page(map.real.address)
                       : is_image  ? layout.pixel_size
                                   : least_aligned_like(map.real.address);
-  map.staging = take_staging(lead + layout.padded_size());
+  const size_t size = lead + layout.padded_size();
+  if (size > kMostEndedBytes && !samples_map_of(map.object)) {
+    map.has_poison = false;
+    return;
+  }
+  map.staging = take_staging(size);
   if (!map.staging) return;
   map.shown = {map.staging->range.begin + lead, layout};
   map.is_padded = is_awkward && is_image;

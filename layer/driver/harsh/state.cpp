@@ -58,6 +58,23 @@ void deliver_when_over(const model::NodePtr& node, const GatePtr& gate) {
   });
 }
 
+void running(const model::NodePtr& node) {
+  std::vector<std::pair<CommandPtr, PrivateEventPtr>> maps;
+  {
+    const Lock lock;
+    if (!node->pending()) return;
+    state().deliveries.for_each(kEverywhere, [&](Command* map) {
+      if (map != node.get() && map->event && model::Order::happens_before(*map, *node))
+        maps.emplace_back(map->shared_from_this(), map->event);
+    });
+  }
+  for (const auto& [map, event] : maps) {
+    if (event->status() != CL_COMPLETE) continue;
+    const Lock lock;
+    deliver(*map, true);
+  }
+}
+
 void failed(const model::NodePtr& node) {
   PrivateEventPtr event;
   const Lock lock;

@@ -73,6 +73,7 @@ struct State {
   bool shares_live_memory = false;   // the host may watch what a running kernel stores, and the reverse
   bool has_unseen_commands = false;  // or events, of an extension or another API
   bool has_unseen_memory = false;    // that an extension has allocated
+  bool has_unknown_calls = false;    // that may enqueue or wait, and that nothing can hold back
   unsigned extension_calls = 0;      // under way
   std::uint64_t overlaps = 0;        // of those with enqueues
 };
@@ -94,6 +95,8 @@ PrivateEventPtr event_of(const model::NodePtr& node);
 
 // Makes the command's delivery when the real driver has finished it, and keeps `gate` closed until then.
 void deliver_when_over(const model::NodePtr& node, const GatePtr& gate);
+// The real driver says that this one runs, so the maps before it that are over get their data.
+void running(const model::NodePtr& node);
 // Lets go of its event. What it follows may still run, so it stays in the order.
 void failed(const model::NodePtr& node);
 // The real driver says that these are complete.

@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "layer/driver/harsh/delay.h"
+#include "layer/driver/harsh/harsh.h"
 #include "layer/driver/harsh/poison.h"
 #include "layer/driver/harsh/sites.h"
 #include "layer/driver/harsh/stalls.h"
@@ -103,7 +104,7 @@ cl_int map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void* p
     const bool is_alone = !any_svm_map(bytes);
     begin_svm_map(bytes);
     if (has_poison && is_alone && is_coarse_svm(bytes.begin) && svm_mapped_at(bytes.begin) == bytes)
-      set_delivery(*command, bytes, [bytes] { poison(bytes); });
+      set_delivery(*command, bytes, [bytes] { without_guards(bytes, [&] { poison(bytes); }); });
   };
   return enqueue.run(
       [&](auto... events) { return driver().clEnqueueSVMMap(queue, CL_FALSE, flags, pointer, size, events...); });

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/range_counts.h"
+#include "layer/driver/harsh/harsh.h"
 #include "layer/driver/harsh/poison.h"
 
 namespace clsan::layer::harsh {
@@ -34,16 +35,19 @@ struct Block {
     for (Range part = rest; aside && users == 0 && !rest.empty(); part = rest) {
       if (is_aside.at_start_of(part) == 0 && is_mapped.at_start_of(part) == 0) {
         is_aside.set(part, 1);
-        std::memcpy(aside_at(part), watch::pointer(part.begin), part.size());
-        poison(part);
+        without_guards(part, [&] {
+          std::memcpy(aside_at(part), watch::pointer(part.begin), part.size());
+          poison(part);
+        });
       }
       rest.begin = part.end;
     }
   }
 
   void bring_back(Range wanted) {
-    is_aside.for_each_run(
-        wanted, [&](Range part, int) { std::memcpy(watch::pointer(part.begin), aside_at(part), part.size()); });
+    is_aside.for_each_run(wanted, [&](Range part, int) {
+      without_guards(part, [&] { std::memcpy(watch::pointer(part.begin), aside_at(part), part.size()); });
+    });
     is_aside.set(wanted, 0);
   }
 };

@@ -19,6 +19,8 @@ _MEMORY_KINDS = {
     "anywhere": (*_UNPINNED, "pinned", "stack"),
 }
 _DEATHS = {"dies_of_SIGSEGV": signal.SIGSEGV, "dies_of_SIGKILL": signal.SIGKILL}
+# The variables for the tags of this name.
+EXTENDED = {"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"}
 _TAGS = {
     *_MEMORY_KINDS,
     *_DEATHS,

@@ -146,6 +146,18 @@ SCENARIO(delay_takes_a_source_late, driven) {
   CHECK(cl.holds(buffer, 2));
 }
 
+SCENARIO(poison_leaves_a_map_once_a_later_command_runs, driven) {
+  cl_mem buffer = cl.buffer(1);
+  Event launched;
+  const Gate gate(cl);
+  int* mapped = cl.start_map(buffer, CL_MAP_READ, {.after = gate});
+  cl.start_fill(cl.buffer(0), 1, {.done = &launched});
+  const Callback callback(
+      launched, [&] { CHECK(all_equal(mapped, 1)); }, CL_RUNNING);
+  gate.open();
+  CHECK_CL(clFlush(cl.queue));
+}
+
 SCENARIO(delay_lets_only_flushed_work_go_on, driven) {
   Event filled;
   cl.start_fill(cl.buffer(0), 1, {.done = &filled});

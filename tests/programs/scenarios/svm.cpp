@@ -198,6 +198,36 @@ SCENARIO(svm_with_atomics_is_watched_by_the_host) {
   while (__atomic_load_n(svm + kMiddle, __ATOMIC_ACQUIRE) != 9) usleep(100);
 }
 
+SCENARIO(svm_with_atomics_tells_that_earlier_commands_are_over) {
+  int* svm = cl.svm(kFine | CL_MEM_SVM_ATOMICS);
+  set_all(svm, 0);
+  cl_kernel signal = cl.svm_kernel(Kernel::set_to_nine, svm);
+  int* results = heap_ints(0);
+  int count = 0;
+  cl_mem buffer = cl.buffer(1);
+  cl.start_read(buffer, results);
+  cl.start_read(buffer, &count, {.bytes = sizeof count});
+  int* mapped = cl.start_map(buffer, CL_MAP_READ);
+  cl.launch(signal);
+  CHECK_CL(clFlush(cl.queue));
+  while (__atomic_load_n(svm + kMiddle, __ATOMIC_ACQUIRE) != 9) usleep(100);
+  CHECK(count == 1 && all_equal(mapped, 1) && all_equal(results, 1));
+  cl.start_unmap(buffer, mapped);
+  cl.finish();
+}
+
+SCENARIO(svm_with_atomics_tells_nothing_of_later_commands) {
+  int* svm = cl.svm(kFine | CL_MEM_SVM_ATOMICS);
+  set_all(svm, 0);
+  int* results = heap_ints(0);
+  cl.launch(cl.svm_kernel(Kernel::set_to_nine, svm));
+  cl.start_read(cl.buffer(1), results);
+  CHECK_CL(clFlush(cl.queue));
+  while (__atomic_load_n(svm + kMiddle, __ATOMIC_ACQUIRE) != 9) usleep(100);
+  use(results[kMiddle]);  // error: read-not-ready
+  cl.finish();
+}
+
 SCENARIO(indirect_svm_round_trip) {
   int* svm = filled_svm(cl, 1);
   cl.launch(indirect_increment(cl, svm));

@@ -137,3 +137,32 @@ SCENARIO(coarse_block_mapped_while_a_kernel_has_a_part) {
   cl.svm_map(block + kMiddle, CL_MAP_READ, {.bytes = kHalf});  // warning: command-race
   cl.finish(other);
 }
+
+SCENARIO(mapped_part_of_a_block_feeds_a_write) {
+  int* block = ones(cl);
+  cl_mem buffer = cl.buffer(0);
+  cl.svm_map(block, CL_MAP_READ, {.bytes = kHalf});
+  cl.write(buffer, block, {.bytes = kHalf});
+  cl.start_svm_unmap(block);
+  CHECK(cl.holds(buffer, 1, 0, kHalf) && cl.svm_holds(block, 1));
+}
+
+SCENARIO(kernel_moves_on_from_a_block_to_a_buffer) {
+  int* block = ones(cl);
+  cl_mem buffer = cl.buffer(1);
+  cl_kernel kernel = cl.svm_kernel(Kernel::increment, block);
+  cl.launch(kernel);
+  cl.finish();
+  CHECK_CL(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+  cl.launch(kernel);
+  CHECK(cl.holds(buffer, 2) && cl.svm_holds(block, 2));
+}
+
+SCENARIO(pending_map_invalidates_part_of_a_block) {
+  int* block = ones(cl);
+  cl.svm_map(block, CL_MAP_WRITE_INVALIDATE_REGION, {.bytes = kHalf}, CL_FALSE);
+  cl.finish();
+  set_all(block, 1, kMiddle);
+  cl.start_svm_unmap(block);
+  CHECK(cl.svm_holds(block, 1));
+}

@@ -1,6 +1,8 @@
 // Functions that clsan does not model. ../loaders/extending_layer.cpp makes them of core calls.
 #include <CL/cl_gl.h>
 
+#include <initializer_list>
+
 #include "support/extensions.h"
 #include "support/scenario.h"
 
@@ -181,4 +183,18 @@ SCENARIO(gl_buffer_released_while_another_queue_writes, extended) {
   clEnqueueReleaseGLObjects(cl.queue, 1, &shared, NO_EVENTS);  // warning: command-race
   cl.finish();
   cl.finish(other);
+}
+
+SCENARIO(unknown_commands_follow_pending_maps, extended) {
+  int* results = heap_ints(0);
+  for (cl_mem buffer : {cl.buffer(0), cl.buffer_over(heap_ints(0))}) {
+    for (int round = 1; round <= 20; ++round) {
+      cl.start_fill(buffer, round);
+      int* source = cl.start_map(buffer, CL_MAP_READ);
+      CHECK_CL(copy(cl, cl.queue, CL_FALSE, source, results));
+      cl.start_unmap(buffer, source);
+      cl.finish();
+      CHECK(all_equal(results, round));
+    }
+  }
 }

@@ -262,3 +262,47 @@ SCENARIO(usm_is_declared_by_pointer, extended, kernels) {
 SCENARIO(kernel_runs_past_a_device_allocation, also_extended, kernels) { store_at(cl, on_device(cl, 1), kCount); }
 
 SCENARIO(kernel_ends_with_its_device_allocation, also_extended, kernels) { store_at(cl, on_device(cl, 1), kCount - 1); }
+
+SCENARIO(usm_is_first_used_beside_an_idle_svm_block, also_extended) {
+  require_extension(cl, kUsm);
+  int* block = cl.svm();
+  cl.start_svm_fill(block, 1);
+  cl.finish();
+  CHECK(holds(cl, on_device(cl, 2), 2) && cl.svm_holds(block, 1));
+}
+
+SCENARIO(usm_copies_follow_pending_maps, also_extended) {
+  int* block = on_device(cl, 0);
+  cl_command_queue other = cl.new_queue();
+  for (cl_mem buffer : {cl.buffer(0), cl.buffer_over(heap_ints(0))}) {
+    for (int round = 1; round <= 20; ++round) {
+      cl_command_queue queue = round % 2 == 0 ? cl.queue : other;
+      Event mapped;
+      cl.start_fill(buffer, round);
+      int* source = cl.start_map(buffer, CL_MAP_READ, {.done = &mapped});
+      CHECK_CL(clFlush(cl.queue));
+      CHECK_CL(USM(clEnqueueMemcpyINTEL)(queue, CL_FALSE, block, source, kBytes, 1, &mapped.handle, nullptr));
+      cl.finish(queue);
+      cl.start_unmap(buffer, source);
+      CHECK(holds(cl, block, round));
+    }
+  }
+}
+
+SCENARIO(usm_is_allocated_while_a_callback_holds_up_a_map, also_extended) {
+  require_extension(cl, kUsm);
+  constexpr size_t kLarge = 32 << 20;
+  cl_mem buffer = cl.buffer(1, kLarge);
+  Latch allocated;
+  Event filled;
+  const Gate gate(cl);
+  cl.start_fill(buffer, 2, {.bytes = kLarge, .after = gate, .done = &filled});
+  const Callback callback(filled, [&] { allocated.wait(); });
+  int* mapped = cl.start_map(buffer, CL_MAP_READ);
+  gate.open();
+  on_host(cl);
+  allocated.set();
+  cl.finish();
+  CHECK(all_equal(mapped, 2));
+  cl.start_unmap(buffer, mapped);
+}
