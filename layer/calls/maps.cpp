@@ -3,6 +3,7 @@
 #include "layer/calls/intercepts.h"
 #include "layer/command/enqueue.h"
 #include "layer/driver/image_formats.h"
+#include "layer/driver/pitch.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer {
@@ -43,32 +44,11 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map
   return pointer;
 }
 
-// The driver stores a pitch here, and the program gets it only if it does.
-class Pitch {
- public:
-  explicit Pitch(size_t* programs) : programs_(programs) {}
-
-  size_t* for_driver() { return programs_ ? &value_ : nullptr; }
-  bool is_set() const { return value_ != kUnset; }
-  size_t or_zero() const { return is_set() ? value_ : 0; }
-  void pass_on() const {
-    if (is_set()) *programs_ = value_;
-  }
-
- private:
-  static constexpr size_t kUnset = SIZE_MAX;
-
-  size_t* programs_;
-  size_t value_ = kUnset;
-};
-
 // Empty if the driver has left a pitch unset that the region needs.
 std::optional<model::ImageLayout> layout_of_map(const model::MemObject& image, Extent region, const Pitch& row,
                                                 const Pitch& slice) {
   const model::ImageLayout& own = *image.image;
-  const bool needs_row = region[1] > 1 && !own.layers_are_rows;
-  const bool needs_slice = region[own.layers_are_rows ? 1 : 2] > 1;
-  if ((!needs_row || row.is_set()) && (!needs_slice || slice.is_set()))
+  if (has_needed_pitches(own, region, row, slice))
     return own.on_host(region, row.or_zero(), is_flat_image(image.type) ? 0 : slice.or_zero());
   if (image.storage->host == 0) return std::nullopt;
   return own.on_host(region, own.row_pitch, own.layers_are_rows ? 0 : own.slice_pitch);

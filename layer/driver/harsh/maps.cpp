@@ -6,6 +6,7 @@
 #include "layer/driver/harsh/pitches.h"
 #include "layer/driver/harsh/poison.h"
 #include "layer/driver/harsh/sites.h"
+#include "layer/driver/pitch.h"
 #include "layer/driver/queries.h"
 
 namespace clsan::layer::harsh {
@@ -165,27 +166,37 @@ void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map
   return map ? watch::pointer(map->shown.address) : nullptr;
 }
 
+// Empty if it is not known.
+ImageLayout layout_of_map(cl_mem image, const size_t* region, const Pitch& row, const Pitch& slice) {
+  const auto layout = region_of(image, region, row.or_zero(), slice.or_zero());
+  if (!layout || has_needed_pitches(*layout, layout->pixels, row, slice)) return layout.value_or(ImageLayout{});
+  if (!query<void*>(driver().clGetMemObjectInfo, image, CL_MEM_HOST_PTR).value_or(nullptr)) return {};
+  const auto own = [&](cl_image_info pitch) {
+    return query<size_t>(driver().clGetImageInfo, image, pitch).value_or(0);
+  };
+  return region_of(image, region, own(CL_IMAGE_ROW_PITCH), own(CL_IMAGE_SLICE_PITCH)).value_or(ImageLayout{});
+}
+
 void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_flags flags, const size_t* origin,
                 const size_t* region, size_t* row_pitch, size_t* slice_pitch, cl_uint count, const cl_event* waits,
                 cl_event* done, cl_int* status) {
-  size_t row = 0;
-  size_t slice = 0;
+  Pitch row(row_pitch);
+  Pitch slice(slice_pitch);
   Enqueue enqueue(queue, count, waits, done, blocking);
   const MapPtr map = enqueue_map(enqueue, image, flags, true, blocking, status, [&](Side& real, auto... events) {
     cl_int code = CL_SUCCESS;
-    real.address =
-        address_of(driver().clEnqueueMapImage(queue, image, CL_FALSE, flags, origin, region, row_pitch ? &row : nullptr,
-                                              slice_pitch ? &slice : nullptr, events..., &code));
-    if (code == CL_SUCCESS) real.layout = region_of(image, region, row, slice).value_or(ImageLayout{});
+    real.address = address_of(driver().clEnqueueMapImage(queue, image, CL_FALSE, flags, origin, region,
+                                                         row.for_driver(), slice.for_driver(), events..., &code));
+    if (code == CL_SUCCESS) real.layout = layout_of_map(image, region, row, slice);
     return code;
   });
   if (!map) return nullptr;
   if (const ImageLayout& shown = map->shown.layout; map->is_padded) {
-    row = shown.layers_are_rows ? shown.row_pitch / 2 : shown.row_pitch;
-    if (slice != 0) slice = shown.slice_pitch;
+    if (row.is_set()) row.replace(shown.layers_are_rows ? shown.row_pitch / 2 : shown.row_pitch);
+    if (slice.or_zero() != 0) slice.replace(shown.slice_pitch);
   }
-  if (row_pitch) *row_pitch = row;
-  if (slice_pitch) *slice_pitch = slice;
+  row.pass_on();
+  slice.pass_on();
   return watch::pointer(map->shown.address);
 }
 

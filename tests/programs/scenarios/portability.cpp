@@ -274,16 +274,18 @@ SCENARIO(launches_by_the_specification, extended) {
 
 SCENARIO(pitches_that_the_driver_leaves_unset, extended) {
   setenv("DRIVER_SETS_NO_PITCH", "1", 1);
-  cl_mem picture = cl.image(1);
+  const cl_image_desc shape{CL_MEM_OBJECT_IMAGE2D, kSide, kSide};
   const size_t region[3] = {8, 4, 1};
   size_t row = 40;
   size_t slice = 7;
-  auto* mapped = static_cast<int*>(
-      clEnqueueMapImage(cl.queue, picture, CL_TRUE, kReadWrite, kOrigin, region, &row, &slice, NO_EVENTS, nullptr));
-  CHECK(row == 40 && slice == 7);
-  for (size_t y = 0; y < region[1]; ++y) set_all(mapped + y * kSide, 2, region[0]);
-  cl.start_unmap(picture, mapped);
-  CHECK(cl.image_holds(picture, 2, {.width = 8, .height = 4}));
+  for (cl_mem picture : {cl.image(1), cl.image(CL_MEM_USE_HOST_PTR, shape, heap_ints(1))}) {
+    auto* mapped = static_cast<int*>(
+        clEnqueueMapImage(cl.queue, picture, CL_TRUE, kReadWrite, kOrigin, region, &row, &slice, NO_EVENTS, nullptr));
+    CHECK(row == 40 && slice == 7);
+    for (size_t y = 0; y < region[1]; ++y) set_all(mapped + y * kSide, 2, region[0]);
+    cl.start_unmap(picture, mapped);
+    CHECK(cl.image_holds(picture, 2, {.width = 8, .height = 4}));
+  }
 }
 
 SCENARIO(write_from_a_pending_read) {

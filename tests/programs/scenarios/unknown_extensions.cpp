@@ -188,7 +188,7 @@ SCENARIO(gl_buffer_released_while_another_queue_writes, extended) {
 SCENARIO(unknown_commands_follow_pending_maps, extended) {
   int* results = heap_ints(0);
   for (cl_mem buffer : {cl.buffer(0), cl.buffer_over(heap_ints(0))}) {
-    for (int round = 1; round <= 20; ++round) {
+    for (int round = 1; round <= 150; ++round) {  // into a pause of sampling, where the checker holds nothing back
       cl.start_fill(buffer, round);
       int* source = cl.start_map(buffer, CL_MAP_READ);
       CHECK_CL(copy(cl, cl.queue, CL_FALSE, source, results));

@@ -275,13 +275,15 @@ SCENARIO(usm_copies_follow_pending_maps, also_extended) {
   int* block = on_device(cl, 0);
   cl_command_queue other = cl.new_queue();
   for (cl_mem buffer : {cl.buffer(0), cl.buffer_over(heap_ints(0))}) {
-    for (int round = 1; round <= 20; ++round) {
+    for (int round = 1; round <= 150; ++round) {  // into a pause of sampling, where the checker holds nothing back
       cl_command_queue queue = round % 2 == 0 ? cl.queue : other;
       Event mapped;
-      cl.start_fill(buffer, round);
+      const Gate gate(cl);
+      cl.start_fill(buffer, round, {.after = gate});
       int* source = cl.start_map(buffer, CL_MAP_READ, {.done = &mapped});
       CHECK_CL(clFlush(cl.queue));
       CHECK_CL(USM(clEnqueueMemcpyINTEL)(queue, CL_FALSE, block, source, kBytes, 1, &mapped.handle, nullptr));
+      gate.open();
       cl.finish(queue);
       cl.start_unmap(buffer, source);
       CHECK(holds(cl, block, round));
