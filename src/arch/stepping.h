@@ -35,9 +35,16 @@ Instruction next_instruction(const ucontext_t& context);
 // At a function's first instruction: one of its first three integer arguments.
 std::uintptr_t argument(const ucontext_t& context, std::size_t index);
 
+// Pages that the processor itself has run code in, or stored to. Clear it whenever their protection may have changed.
+struct ProvenPages {
+  std::array<std::uintptr_t, 8> code;
+  std::array<std::uintptr_t, 2> stack;
+};
+
 // Runs the next instruction at once, which saves a trap, if it is a simple one that may be stepped. `trapped_sp` is the
-// stack pointer that the trap came with. Can refuse or fault, and has then changed nothing.
-bool emulate(ucontext_t& context, std::uintptr_t trapped_sp);
+// stack pointer that the trap came with. Can refuse or fault, and has then changed nothing of the program's: step()
+// must follow.
+bool emulate(ucontext_t& context, std::uintptr_t trapped_sp, ProvenPages& proven);
 
 // Each trap ends with one of these three. The first can fail or fault, and has then changed nothing.
 bool step(ucontext_t& context);

@@ -29,6 +29,7 @@ struct Turn {
   std::uintptr_t callee;  // that system code is calling
   // Contexts of this thread that will trap. A signal handler can interrupt one and start another.
   std::uint32_t trapping;
+  arch::ProvenPages proven;
 };
 using State = Turn::State;
 
@@ -85,6 +86,7 @@ void run_function(ucontext_t& context, Function function) {
   if (!survive_faults([&] { arch::run_to_return(context, may_resume); })) return cut_turn(context, Budget::unsteppable);
   --turn.trapping;
   turn.state = State::running;
+  turn.proven = {};
 }
 
 // False if the turn has ended before it.
@@ -99,6 +101,7 @@ bool look_at_instruction(ucontext_t& context) {
   // An instruction that repeats traps after each round, and has been judged as a whole.
   const bool is_new = std::exchange(turn.last_pc, pc) != pc;
   const bool is_system = is_system_code(pc);
+  if (instruction.is_system_call) turn.proven = {};
   if (is_system) turn.callee = instruction.callee;
   for (const arch::MemoryAccess& access : instruction.accesses) {
     // The loads of system code go past what they were asked for, and its stores do not.
@@ -179,7 +182,7 @@ bool take_step(const siginfo_t& info, ucontext_t& context) {
   const std::uintptr_t trapped_sp = arch::stack_pointer(context);
   for (int count = 0; begin_step(context); ++count) {
     bool has_run = false;
-    if (count < kMostEmulated) survive_faults([&] { has_run = arch::emulate(context, trapped_sp); });
+    if (count < kMostEmulated) survive_faults([&] { has_run = arch::emulate(context, trapped_sp, turn.proven); });
     if (has_run) continue;
     step_to_next_trap(context);
     break;

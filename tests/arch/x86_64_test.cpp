@@ -59,7 +59,7 @@ class Comparison {
     draw_registers(context.uc_mcontext.gregs);
     const State before = state_of(context);
     ucontext_t emulated = context;
-    const bool has_run = emulate(emulated, stack_pointer(context));
+    const bool has_run = emulate(emulated, stack_pointer(context), proven_);
     expected_ = state_of(emulated);
     stack_ = before.stack;
     if (!has_run && expected_ != before) wrong.insert(*code_);
@@ -110,6 +110,7 @@ class Comparison {
   std::mt19937_64 random_{1};
   Code* code_ = static_cast<Code*>(
       mmap(nullptr, sizeof(Code), PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ProvenPages proven_{};
   unsigned opcode_ = 0;
   Stack stack_{};
   State expected_{};
@@ -134,15 +135,35 @@ TEST(Emulation, DoesAsTheProcessorOrNothing) {
   EXPECT_GT(comparison.refusals, 1000);
 }
 
-bool emulates(std::initializer_list<std::uint8_t> code, std::ptrdiff_t pointer_from_top = 0) {
-  std::array<std::uint64_t, 64> stack{};
+// The number of times that it is refused before it is emulated, or -1.
+int refusals_of(std::initializer_list<std::uint8_t> bytes, std::ptrdiff_t pointer_from_top = 0, void* top = nullptr) {
+  alignas(4096) static std::array<std::uint64_t, 64> stack;
+  alignas(4096) static Code code;
+  std::ranges::copy(bytes, code.begin());
   ucontext_t context{};
   gregset_t& registers = context.uc_mcontext.gregs;
-  registers[REG_RIP] = reinterpret_cast<greg_t>(code.begin());
-  registers[REG_RSP] = reinterpret_cast<greg_t>(&stack[32]);
+  registers[REG_RIP] = reinterpret_cast<greg_t>(&code);
+  registers[REG_RSP] = reinterpret_cast<greg_t>(top ? top : &stack[32]);
   registers[REG_RAX] = registers[REG_RSP] + pointer_from_top;
-  return emulate(context, stack_pointer(context));
+  ProvenPages proven{};
+  for (int count = 0; count < 4; ++count) {
+    if (emulate(context, stack_pointer(context), proven)) return count;
+  }
+  return -1;
 }
+
+bool emulates(std::initializer_list<std::uint8_t> bytes, std::ptrdiff_t pointer_from_top = 0) {
+  return refusals_of(bytes, pointer_from_top) >= 0;
+}
+
+TEST(Emulation, LeavesTheFirstUseOfAPageToTheProcessor) {
+  EXPECT_EQ(refusals_of({0x90}), 1);
+  EXPECT_EQ(refusals_of({0x89, 0x08}), 2);   // mov %ecx, (%rax)
+  EXPECT_EQ(refusals_of({0x8b, 0x08}), -1);  // a load does not show that the page is writable
+  EXPECT_EQ(refusals_of({0x39, 0x08}), -1);  // nor does cmp
+}
+
+TEST(Emulation, LeavesErrnoToTheProcessor) { EXPECT_EQ(refusals_of({0x89, 0x08}, 0, &errno), -1); }
 
 TEST(Emulation, KeepsClearOfTheSignalsFrameAndOfOtherMemory) {
   const std::initializer_list<std::uint8_t> store{0x48, 0x89, 0x08};  // mov %rcx, (%rax)

@@ -138,7 +138,7 @@ int start_stepping(int status) { return clsan_start_stepping(status); }
 std::uintptr_t argument(const ucontext_t& context, std::size_t index) { return context.uc_mcontext.regs[index]; }
 
 // Any instruction may store below the stack pointer, and only a new trap keeps the signal's frame clear of that.
-bool emulate(ucontext_t& /*context*/, std::uintptr_t /*trapped_sp*/) { return false; }
+bool emulate(ucontext_t& /*context*/, std::uintptr_t /*trapped_sp*/, ProvenPages& /*proven*/) { return false; }
 
 [[gnu::no_sanitize("address")]] bool step(ucontext_t& context) {
   Registers registers = registers_of(context);

@@ -1,8 +1,12 @@
 // Runs the commonest integer instructions in the handler, since a trap costs far more.
 //
-// Of memory it touches only the stack: elsewhere an access might raise SIGBUS, which the handler cannot survive. Calls
-// and returns are left to the processor, which may keep a shadow stack.
+// A fault must come from the processor: the program may handle it, and this handler cannot survive a SIGBUS. So the
+// first instruction in a page, and the first store to one, are left to the processor, and of memory only the stack is
+// touched. So are calls and returns, because it may keep a shadow stack.
+#include <cerrno>
 #include <optional>
+#include <span>
+#include <utility>
 
 #include "arch/machine.h"
 #include "arch/stepping.h"
@@ -15,6 +19,15 @@ namespace {
 // The signal's frame lies below the red zone, whose last word run_to_return() may need.
 constexpr std::uintptr_t kUsableRedZone = 120;
 constexpr std::uintptr_t kUsableStack = 16 << 10;
+
+constexpr std::uintptr_t kSmallestPage = 4096;
+
+// If not, the caller refuses, and so the processor proves the page when `will_be` says that it uses it.
+bool is_proven(std::uintptr_t address, std::span<std::uintptr_t> pages, bool will_be) {
+  const std::uintptr_t page = address / kSmallestPage;
+  std::uintptr_t& slot = pages[page % pages.size()];
+  return (will_be ? std::exchange(slot, page) : slot) == page;
+}
 
 constexpr unsigned kAccumulator = 0;
 constexpr unsigned kFramePointer = 5;
@@ -30,10 +43,11 @@ using Usable = std::optional<Operand>;
 // Each instruction has one destination, and writes it last of what can fault or be refused.
 class Emulator : Encoding {
  public:
-  Emulator(ucontext_t& context, std::uintptr_t trapped_sp)
+  Emulator(ucontext_t& context, std::uintptr_t trapped_sp, ProvenPages& proven)
       : Encoding(context, program_counter(context)),
         registers_(context.uc_mcontext.gregs),
         stack_(Range::of(trapped_sp - kUsableRedZone, kUsableStack)),
+        proven_(proven),
         flags_(value_of(REG_EFL)) {}
 
   bool run() {
@@ -98,15 +112,16 @@ class Emulator : Encoding {
     const bool condition = holds(byte & 15, flags_);
     if (byte >> 4 == 4) return move_if(condition);
     if (byte >> 4 == 8) return jump(take<std::int32_t>(), condition);
-    if (byte >> 4 == 9) return write(take_operand(1), condition);
+    if (byte >> 4 == 9) return write(take_operand(1, true), condition);
     return (byte & 0xf6) == 0xb6 && extend(byte & 1 ? 2 : 1, (byte & 8) != 0);
   }
 
   bool between_operands(Operation operation, unsigned size) {
     const Usable first = in_register(first_register(), size);
-    const Usable second = take_operand(size);
+    const bool ends_in_first = (opcode_.byte & 2) != 0;
+    const Usable second = take_operand(size, !ends_in_first && has_result(operation));
     if (!first || !second) return false;
-    return opcode_.byte & 2 ? apply(operation, first, read(*second)) : apply(operation, second, read(*first));
+    return ends_in_first ? apply(operation, first, read(*second)) : apply(operation, second, read(*first));
   }
 
   bool on_accumulator(Operation operation, unsigned size) {
@@ -114,7 +129,7 @@ class Emulator : Encoding {
   }
 
   bool with_immediate(Operation operation, unsigned size, unsigned immediate_size) {
-    const Usable destination = take_operand(size, immediate_size);
+    const Usable destination = take_operand(size, has_result(operation), immediate_size);
     return apply(operation, destination, take_immediate(immediate_size));
   }
 
@@ -126,7 +141,7 @@ class Emulator : Encoding {
 
   bool extend(unsigned size, bool is_signed) {
     const Usable destination = in_register(first_register(), opcode_.integer_size);
-    const Usable source = take_operand(size);
+    const Usable source = take_operand(size, false);
     if (!source) return false;
     const unsigned unused = 64 - 8 * size;
     const std::uint64_t value = read(*source);
@@ -136,7 +151,7 @@ class Emulator : Encoding {
   // It loads, and clears the upper half, whether the condition holds or not.
   bool move_if(bool condition) {
     const Usable destination = in_register(first_register(), opcode_.integer_size);
-    const Usable source = take_operand(opcode_.integer_size);
+    const Usable source = take_operand(opcode_.integer_size, false);
     if (!destination || !source) return false;
     const std::uint64_t value = read(*source);
     return write(destination, condition ? value : read(*destination));
@@ -148,13 +163,13 @@ class Emulator : Encoding {
   }
 
   bool push(unsigned number) {
-    if (!write(on_stack(numbered(kStackPointer) - 8, 8), numbered(number))) return false;
+    if (!write(on_stack(numbered(kStackPointer) - 8, 8, true), numbered(number))) return false;
     registers_[REG_RSP] -= 8;
     return true;
   }
 
   bool pop(unsigned number, std::uintptr_t address) {
-    const Usable top = on_stack(address, 8);
+    const Usable top = on_stack(address, 8, false);
     if (!top || number == kStackPointer || !write(in_register(number, 8), read(*top))) return false;
     registers_[REG_RSP] = static_cast<greg_t>(address) + 8;
     return true;
@@ -169,14 +184,14 @@ class Emulator : Encoding {
     if (!destination) return false;
     const std::uint64_t old = operation == Operation::mov ? 0 : read(*destination);
     const std::uint64_t result = compute(operation, destination->size, old, source, flags_);
-    return operation == Operation::cmp || operation == Operation::test || write(destination, result);
+    return !has_result(operation) || write(destination, result);
   }
 
   std::int64_t take_immediate(unsigned size) { return size == 1 ? take<std::int8_t>() : take<std::int32_t>(); }
 
-  Usable take_operand(unsigned size, unsigned immediate_size = 0) {
+  Usable take_operand(unsigned size, bool stores, unsigned immediate_size = 0) {
     const auto bytes_after = static_cast<std::uint8_t>(std::min(immediate_size, 4U));
-    if (names_memory()) return on_stack(take_address({.immediate_size = bytes_after}), size);
+    if (names_memory()) return on_stack(take_address({.immediate_size = bytes_after}), size, stores);
     const unsigned number = second_register();
     ++at_;
     return in_register(number, size);
@@ -187,9 +202,13 @@ class Emulator : Encoding {
     return is_high_byte ? std::nullopt : Usable({.size = size, .number = number});
   }
 
-  // An aligned one lies in one page, and passes the processor's alignment check.
-  Usable on_stack(std::uintptr_t address, unsigned size) const {
-    return stack_.contains(address) && address % size == 0 ? Usable({.size = size, .address = address}) : std::nullopt;
+  // An aligned one lies in one page, and passes the processor's alignment check. A thread's errno lies just above its
+  // stack, and the handler puts back its old value.
+  Usable on_stack(std::uintptr_t address, unsigned size, bool stores) {
+    const bool is_usable = stack_.contains(address) && address % size == 0 &&
+                           !Range::of(address, size).overlaps(Range::of(&errno, sizeof errno)) &&
+                           is_proven(address, proven_.stack, stores);
+    return is_usable ? Usable({.size = size, .address = address}) : std::nullopt;
   }
 
   // Memory gets one access of the program's own width, so that other threads see no difference.
@@ -222,11 +241,16 @@ class Emulator : Encoding {
 
   gregset_t& registers_;
   Range stack_;
+  ProvenPages& proven_;
   std::uint64_t flags_;
 };
 
 }  // namespace
 
-bool emulate(ucontext_t& context, std::uintptr_t trapped_sp) { return Emulator(context, trapped_sp).run(); }
+bool emulate(ucontext_t& context, std::uintptr_t trapped_sp, ProvenPages& proven) {
+  const std::uintptr_t pc = program_counter(context);
+  const bool may_leave_page = pc % kSmallestPage + kLongestInstruction > kSmallestPage;
+  return is_proven(pc, proven.code, true) && !may_leave_page && Emulator(context, trapped_sp, proven).run();
+}
 
 }  // namespace clsan::arch

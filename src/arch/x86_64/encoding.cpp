@@ -10,7 +10,6 @@ Encoding::Encoding(const ucontext_t& context, std::uintptr_t start) : context_(c
 }
 
 void Encoding::read_prefixes() {
-  constexpr std::size_t kLongestInstruction = 15;
   bool is_short = false;
   for (std::size_t count = 0; count < kLongestInstruction; ++count, ++at_) {
     const std::uint8_t byte = peek();

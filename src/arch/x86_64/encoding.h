@@ -13,6 +13,7 @@ namespace clsan::arch {
 constexpr std::array kRegisters{REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
                                 REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
 constexpr unsigned kStackPointer = 4;
+constexpr std::size_t kLongestInstruction = 15;
 
 // Reads one instruction from its start, and no byte that it is not asked for. Reading can fault.
 class Encoding {

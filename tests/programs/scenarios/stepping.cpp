@@ -3,6 +3,7 @@
 #include <sys/time.h>
 #include <ucontext.h>
 
+#include <cerrno>
 #include <csetjmp>
 #include <csignal>
 #include <cstdio>
@@ -352,4 +353,20 @@ SCENARIO(whole_extent_of_a_padded_map_is_filled) {
     std::memset(map.start, 9, map.pitch.row * 63 + 400);
     cl.start_unmap(image, map.start);
   }
+}
+
+[[gnu::noipa]] static int errno_afresh() { return errno; }
+
+SCENARIO(stepped_thread_keeps_its_errno, stepping) {
+  cl_mem buffer = cl.buffer(1);
+  on_another_thread([&] {
+    int count = 0;
+    cl.start_read(buffer, &count, {.bytes = sizeof count});
+    volatile int& error = errno;
+    for (int value = 1; value < 20; ++value) {
+      error = value;
+      CHECK(errno_afresh() == value);
+    }
+    cl.finish();
+  });
 }
