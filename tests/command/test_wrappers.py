@@ -54,6 +54,18 @@ def test_a_baseline_whose_places_were_found_otherwise_still_excuses_its_finding(
     assert [found["baseline"] for found in json_report("logs", "--baseline=baseline.json")["findings"]] == ["known"]
 
 
+def test_a_moved_finding_is_known_although_its_wrapper_matches_only_a_whole_path() -> None:
+    def called_from(line: int) -> Record:
+        inside = frame("submit", "lib.cpp", 3, site=True, module="/opt/thin/libthin.so")
+        return finding(stack=[inside, frame("user", "app.cpp", line)], related=[])
+
+    wrapper = "--wrapper=module:/opt/thin/*"
+    write_complete("known/a.jsonl", called_from(5))
+    clsan("report", "known", wrapper, "--format=json", "-o", "baseline.json", status=66)
+    write_complete("logs/a.jsonl", called_from(6))
+    clsan("report", "logs", wrapper, "--baseline=baseline.json")
+
+
 @pytest.mark.parametrize("form", ["text", "junit", "html"])
 def test_reports_show_the_callers_line(form: str, player: Path) -> None:
     errors = clsan("run", "--log-dir=logs", "--", player, "audio", status=66).stderr

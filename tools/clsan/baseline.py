@@ -72,25 +72,32 @@ def mark_known(entries: list[Entry], baseline: Baseline, wrappers: list[str]) ->
     Each old finding excuses one entry, so a second bug of a kind in the same function is still new.
     """
     excuses = [Excuse(finding, reach) for finding, reach in baseline.findings]
-    unmoved = {entry.finding.identity: entry for entry in entries}
-    for excuse in excuses:
-        # Its places may have been found with other wrappers, or by an earlier release.
-        may_differ = baseline.wrappers != wrappers or excuse.finding.identity not in unmoved
-        if may_differ and excuse.finding.blame != "tests":
-            excuse.finding = places.with_places(excuse.finding, tuple(wrappers))
 
-    for excuse in excuses:
-        if entry := unmoved.get(excuse.finding.identity):
-            excuse.give_to(entry)
-    moved = _new_by(entries, lambda finding: (finding.fingerprint, finding.callers))
-    for excuse in excuses:
-        if not excuse.entries and (alike := moved.get((excuse.finding.fingerprint, excuse.finding.callers))):
-            excuse.give_to(alike.pop(0))
+    def placed_anew(finding: Finding) -> Finding:
+        return finding if finding.blame == "tests" else places.with_places(finding, tuple(wrappers))
+
+    if baseline.wrappers != wrappers:
+        for excuse in excuses:
+            excuse.finding = placed_anew(excuse.finding)
+    _excuse_alike([(excuse, excuse.finding) for excuse in excuses], entries)
+    # An earlier release may have found other places. Its own come first: a report's paths are too short for some globs.
+    _excuse_alike([(excuse, placed_anew(excuse.finding)) for excuse in excuses if not excuse.entries], entries)
     by_sites = _new_by(entries, lambda finding: finding.sites_identity)
     for excuse in sorted(excuses, key=lambda excuse: not excuse.entries):
         if excuse.reach:
             _excuse_other_callers(excuse, by_sites)
     return [excuse.finding for excuse in excuses if not excuse.entries]
+
+
+def _excuse_alike(excuses: list[tuple[Excuse, Finding]], entries: list[Entry]) -> None:
+    unmoved = {entry.finding.identity: entry for entry in entries if not entry.known}
+    for excuse, old in excuses:
+        if entry := unmoved.get(old.identity):
+            excuse.give_to(entry)
+    moved = _new_by(entries, lambda finding: (finding.fingerprint, finding.callers))
+    for excuse, old in excuses:
+        if not excuse.entries and (alike := moved.get((old.fingerprint, old.callers))):
+            excuse.give_to(alike.pop(0))
 
 
 def _new_by(entries: list[Entry], key: Callable[[Finding], Hashable]) -> dict[Hashable, list[Entry]]:
