@@ -4,12 +4,12 @@
 #include "layer/calls/argument_flaws.h"
 #include "layer/calls/intercepts.h"
 #include "layer/calls/programs.h"
+#include "layer/calls/svm.h"
 #include "layer/calls/system_svm.h"
 #include "layer/command/enqueue.h"
 #include "layer/driver/queries.h"
 #include "layer/kernels/launch.h"
 #include "layer/kernels/program_builds.h"
-#include "layer/libc/heap.h"
 #include "layer/libc/host_events.h"
 
 namespace clsan::layer {
@@ -186,12 +186,9 @@ cl_int set_argument(cl_kernel handle, cl_uint index, size_t size, const void* va
 
 // Null for plain memory.
 model::ObjectPtr svm_block_for(const void* pointer) {
-  const auto address = address_of(pointer);
-  model::Model& model = checker().model;
-  if (model::ObjectPtr block = model.svm_at(address)) return block;
-  const model::StoragePtr freed = model.freed_svm_at(address);
-  // The heap may have given the addresses of a freed block to plain memory since.
-  return freed && heap_block_at(address).empty() ? freed->svm_block.lock() : nullptr;
+  if (model::ObjectPtr block = checker().model.svm_at(address_of(pointer))) return block;
+  const model::StoragePtr freed = surely_freed_svm_at(pointer);
+  return freed ? freed->svm_block.lock() : nullptr;
 }
 
 Argument pointer_argument(const Signature& signature, cl_uint index, const void* pointer) {

@@ -21,6 +21,7 @@ void* hand_out(const Enqueue& enqueue, void* pointer, const std::optional<model:
   map->image = layout;
   map->host = layout ? layout->footprint(address) : Range::of(address, map->bytes.size());
   checker().watcher.mapped(command, enqueue.traits());
+  checker().model.forget_freed_svm(map->host.bounds());
   return reinterpret_cast<void*>(map->host.start());
 }
 

@@ -7,6 +7,7 @@
 #include "layer/calls/ordering.h"
 #include "layer/command/enqueue.h"
 #include "layer/libc/heap.h"
+#include "watch/areas.h"
 #include "watch/heap_blocks.h"
 
 namespace clsan::layer {
@@ -138,7 +139,7 @@ cl_int unmap(cl_command_queue queue, void* pointer, cl_uint count, const cl_even
       .run(
           [&](Request& request) {
             const model::ObjectPtr block = request.model.svm_at(address_of(pointer));
-            if (!block)
+            if (!block && surely_freed_svm_at(pointer))
               rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
             describe_unmap(request, block, pointer);
           },
@@ -184,11 +185,13 @@ void free_block_now(const void* pointer) {
   });
 }
 
-// The heap may have given the addresses of a freed block to plain memory since, and its small blocks are not known.
-bool may_be_heap(const Request& request, const void* pointer, size_t size) {
-  if (!heap_block_at(address_of(pointer)).empty()) return true;
-  const auto& queue = request.command.queue;
-  return size < watch::HeapBlocks::kSmallest && queue && checker().traits_of(queue->context).has_system_svm;
+model::StoragePtr surely_freed_svm_at(const void* pointer) {
+  const auto address = address_of(pointer);
+  model::StoragePtr freed = checker().model.freed_svm_at(address);
+  const model::ObjectPtr block = freed ? freed->svm_block.lock() : nullptr;
+  if (!block || !heap_block_at(address).empty()) return nullptr;
+  // Small heap blocks and the program's own mappings are not known.
+  return checker().traits_of(block->context).has_system_svm && watch::is_mapped(address) ? nullptr : freed;
 }
 
 void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
@@ -196,7 +199,7 @@ void describe_svm(Request& request, const void* pointer, size_t size, Use use) {
   if (request.svm(pointer, size, use)) return;
   // With system SVM, any memory will do.
   if (pointer) request.command.undescribed.push_back(Range::of(pointer, size) & Range{1, PTRDIFF_MAX});
-  if (!may_be_heap(request, pointer, size))
+  if (surely_freed_svm_at(pointer))
     rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
 }
 
@@ -211,7 +214,7 @@ void describe_svm_migration(Request& request, const void* pointer, size_t size) 
   if (block) {
     request.whole(block, model::Certainty::unknown, model::Certainty::no);
     if (size != 0) request.command.accesses.back().aim = Range::of(pointer, size) - block->storage->host;
-  } else if (!may_be_heap(request, pointer, size)) {
+  } else if (surely_freed_svm_at(pointer)) {
     rules::check_svm_pointer(address_of(pointer), request.model, request.command.origin, request.out);
   }
 }

@@ -11,6 +11,9 @@ namespace clsan::layer {
 void free_block_now(const void* pointer);
 void end_block(const model::ObjectPtr& block, const model::Origin& origin);
 
+// Null if plain memory may have been given those addresses since. Needs the lock.
+model::StoragePtr surely_freed_svm_at(const void* pointer);
+
 // For an argument that is meant to be SVM or USM.
 void describe_svm(Request& request, const void* pointer, std::size_t size, Use use);
 void describe_svm_fill(Request& request, const void* pointer, const void* pattern, std::size_t pattern_size,

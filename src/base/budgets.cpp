@@ -69,6 +69,8 @@ constexpr Wording kWordings[] = {
     {Budget::untraced_pointers, "launches that followed a pointer into memory whose bounds are not known", ""},
     {Budget::harsh_maps, "very large maps that the harsh driver neither padded nor poisoned",
      "sampling=0 changes each"},
+    {Budget::harsh_pending_maps, "maps that the harsh driver neither padded nor poisoned, because many were pending",
+     ""},
 };
 
 constinit std::array<std::atomic<std::uint64_t>, static_cast<std::size_t>(Budget::count_)> counts{};

@@ -44,6 +44,7 @@ enum class Budget {
   kernel_faults,
   untraced_pointers,
   harsh_maps,
+  harsh_pending_maps,
   count_,
 };
 

@@ -24,6 +24,7 @@ class RangeIndex {
   }
   void erase(Position position) { entries_.erase(position); }
   bool empty() const { return entries_.empty(); }
+  std::size_t size() const { return entries_.size(); }
 
   // The first overlapping value that `accept` takes, or a null one. Gives up after `limit` have been refused.
   template <class Accept>

@@ -73,6 +73,7 @@ class Model {
   ObjectPtr add_svm(Range bytes, Storage::Kind kind, const Origin& origin, const char* noun = "SVM block");
   ObjectPtr svm_at(std::uintptr_t address) const;
   StoragePtr freed_svm_at(std::uintptr_t address) const;
+  void forget_freed_svm(Range reused);
   void svm_freed(const ObjectPtr& block, const Origin& origin);
   void free_svm_unless_gated(const Command& command);
 

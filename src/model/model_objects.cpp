@@ -130,7 +130,7 @@ ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin, 
   storage.host = bytes.begin;
   storage.svm_block = block;
   ++svm_changes;
-  while (const StoragePtr reused = freed_svm.find(bytes)) unindex_host_storage(*reused);
+  forget_freed_svm(bytes);
   index_host_storage(block->storage);
   svm_blocks.add(reinterpret_cast<const void*>(bytes.begin), block);
   return block;
@@ -139,6 +139,10 @@ ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin, 
 ObjectPtr Model::svm_at(std::uintptr_t address) const {
   const StoragePtr storage = host_storages.find(Range::of(address, 1), [](const auto& s) { return s->is_svm(); });
   return storage ? storage->svm_block.lock() : nullptr;
+}
+
+void Model::forget_freed_svm(Range reused) {
+  while (const StoragePtr storage = freed_svm.find(reused)) unindex_host_storage(*storage);
 }
 
 StoragePtr Model::freed_svm_at(std::uintptr_t address) const {

@@ -34,7 +34,7 @@ ExtensionCall::ExtensionCall(std::string_view name) {
     state().has_unseen_commands = true;
     state().shares_live_memory = true;
     state().has_unseen_memory |= name.find("Alloc") != std::string_view::npos;
-    stop_copying_svm(kEverywhere);
+    stop_copying_svm();
   }
   start_all();
 }

@@ -43,7 +43,7 @@ cl_int set_exec_info(cl_kernel kernel, cl_kernel_exec_info name, size_t size, co
   } else {
     // An extension's, which may let the kernel reach anything.
     state().has_unseen_commands = true;
-    stop_copying_svm(kEverywhere);
+    stop_copying_svm();
   }
   return result;
 }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "layer/driver/harsh/copies.h"
+#include "layer/driver/harsh/harsh.h"
 #include "layer/driver/harsh/pitches.h"
 #include "layer/driver/harsh/poison.h"
 #include "layer/driver/harsh/sites.h"
@@ -39,8 +40,10 @@ struct Map {
 
   void deliver() {
     const bool invalidates = flags & CL_MAP_WRITE_INVALIDATE_REGION;
-    if (invalidates && has_poison)
+    if (invalidates && has_poison && staging)
       poison(shown.bytes());
+    else if (invalidates && has_poison)
+      without_guards(shown.bytes().bounds(), [&] { poison(shown.bytes()); });
     else if (shown.address != real.address && (staging || !invalidates))
       copy_rows(shown.address, shown.layout, real.address, real.layout);
     has_data = true;
@@ -104,7 +107,7 @@ void choose_what_to_show(Map& map, bool is_image, bool is_blocking) {
       map.shown.address = original.address;
       map.copy = std::move(original.copy);
     }
-    if (!is_blocking && state().has_unknown_calls) return;
+    if (!is_blocking && (state().has_unknown_calls || !has_room_for_delivery())) return;
   }
   const bool is_hosts = map.copy || (flags & CL_MEM_USE_HOST_PTR);
   map.has_poison = (!is_hosts || (map.flags & CL_MAP_WRITE_INVALIDATE_REGION)) && takes(Use::poisoned_map);

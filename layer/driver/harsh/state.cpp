@@ -1,5 +1,6 @@
 #include "layer/driver/harsh/state.h"
 
+#include "base/budgets.h"
 #include "layer/driver/harsh/delay.h"
 
 namespace clsan::layer::harsh {
@@ -36,6 +37,13 @@ Traits traits_of(cl_context context) {
 CommandPtr command_of(cl_event event) {
   const auto found = state().commands.find(event);
   return found == state().commands.end() ? nullptr : found->second;
+}
+
+bool has_room_for_delivery() {
+  constexpr std::size_t kMostDeliveries = 64;
+  const bool has_room = state().deliveries.size() < kMostDeliveries;
+  if (!has_room) exceeded(Budget::harsh_pending_maps);
+  return has_room;
 }
 
 void set_delivery(Command& command, Range bytes, std::function<void()> delivery) {

@@ -88,6 +88,8 @@ class Lock {
 // These need the lock.
 Traits traits_of(cl_context context);
 CommandPtr command_of(cl_event event);
+// Each later command may have to look at each delivery, so past a few, maps do without. That is counted.
+bool has_room_for_delivery();
 void set_delivery(Command& command, Range bytes, std::function<void()> delivery);
 
 // Takes the lock.

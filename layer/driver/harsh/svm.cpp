@@ -103,7 +103,8 @@ cl_int map(cl_command_queue queue, cl_bool blocking, cl_map_flags flags, void* p
     // Other maps of the same bytes may still be good.
     const bool is_alone = !any_svm_map(bytes);
     begin_svm_map(bytes);
-    if (has_poison && is_alone && is_coarse_svm(bytes.begin) && svm_mapped_at(bytes.begin) == bytes)
+    if (has_poison && is_alone && is_coarse_svm(bytes.begin) && svm_mapped_at(bytes.begin) == bytes &&
+        has_room_for_delivery())
       set_delivery(*command, bytes, [bytes] { without_guards(bytes, [&] { poison(bytes); }); });
   };
   return enqueue.run(

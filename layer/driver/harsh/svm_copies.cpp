@@ -53,6 +53,8 @@ struct Block {
 };
 using BlockPtr = std::shared_ptr<Block>;
 
+bool all_have_one_copy = false;
+
 // By their ends.
 std::map<std::uintptr_t, BlockPtr>& blocks() {
   static auto* const all = new std::map<std::uintptr_t, BlockPtr>;
@@ -76,7 +78,7 @@ void add_svm(Range bytes, bool is_coarse, bool has_copy) {
   Block& block = *(blocks()[bytes.end] = std::make_shared<Block>());
   block.bytes = bytes;
   block.is_coarse = is_coarse;
-  if (has_copy && !state().has_unseen_commands) block.aside = Pages::make(bytes.size());
+  if (has_copy && !all_have_one_copy && !state().has_unseen_commands) block.aside = Pages::make(bytes.size());
   block.put_aside(bytes);
 }
 
@@ -107,6 +109,10 @@ void stop_copying_svm(Range bytes) {
     block->bring_back(block->bytes);
     block->aside = nullptr;
   });
+}
+
+void stop_copying_svm() {
+  if (!std::exchange(all_have_one_copy, true)) stop_copying_svm(kEverywhere);
 }
 
 std::function<void()> use_svm(std::span<const Range> uses) {

@@ -17,6 +17,8 @@ Range svm_around(std::uintptr_t address);
 bool is_coarse_svm(std::uintptr_t address);
 // For the blocks that these bytes overlap, which are used in ways that are not followed.
 void stop_copying_svm(Range bytes);
+// For all blocks, and all that are yet to come.
+void stop_copying_svm();
 
 // Puts the device's bytes in place for a command. Returns what to call when it has ended, or nothing.
 std::function<void()> use_svm(std::span<const Range> uses);

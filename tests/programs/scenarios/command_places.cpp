@@ -22,12 +22,6 @@ struct HostStep {
   }
 };
 
-bool has_system_svm(const Device& cl) {
-  cl_device_svm_capabilities has = 0;
-  clGetDeviceInfo(cl.device, CL_DEVICE_SVM_CAPABILITIES, sizeof has, &has, nullptr);
-  return has & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
-}
-
 }  // namespace
 
 SCENARIO(native_kernel_edits_a_map_between_its_map_and_unmap) {
@@ -184,7 +178,7 @@ SCENARIO(destructor_callback_frees_the_source_of_another_objects_write) {
 }
 
 SCENARIO(kernel_follows_a_system_pointer_between_a_read_and_a_write) {
-  require(has_system_svm(cl), "system SVM");
+  require(cl.has_system_svm(), "system SVM");
   int* array = heap_ints(0);
   cl_mem addresses = cl.blank_buffer(sizeof array);
   cl_mem result = cl.blank_buffer();

@@ -158,6 +158,16 @@ SCENARIO(poison_leaves_a_map_once_a_later_command_runs, driven) {
   CHECK_CL(clFlush(cl.queue));
 }
 
+SCENARIO(poison_spares_maps_past_a_limit_of_pending_ones, driven) {
+  const Gate gate(cl);
+  cl.marker({.after = gate});
+  for (int count = 0; count < 70; ++count) {
+    const int* mapped = cl.start_map(cl.buffer(1, kPage), CL_MAP_READ, {.bytes = kPage});
+    CHECK((mapped[0] == kPoison) == (count < 64));
+  }
+  gate.open();
+}
+
 SCENARIO(delay_lets_only_flushed_work_go_on, driven) {
   Event filled;
   cl.start_fill(cl.buffer(0), 1, {.done = &filled});

@@ -1,4 +1,7 @@
 // One SVM block that the program shares out in parts.
+#include <sys/mman.h>
+
+#include <cstdint>
 #include <initializer_list>
 
 #include "support/scenario.h"
@@ -165,4 +168,43 @@ SCENARIO(pending_map_invalidates_part_of_a_block) {
   set_all(block, 1, kMiddle);
   cl.start_svm_unmap(block);
   CHECK(cl.svm_holds(block, 1));
+}
+
+SCENARIO(buffer_over_a_block_is_invalidated) {
+  cl_mem buffer = cl.buffer_over(ones(cl));
+  for (const int value : {2, 3}) {
+    int* mapped = cl.map(buffer, CL_MAP_WRITE_INVALIDATE_REGION);
+    set_all(mapped, value);
+    cl.start_unmap(buffer, mapped);
+    CHECK(cl.holds(buffer, value));
+  }
+}
+
+SCENARIO(map_takes_the_place_of_a_freed_block) {
+  constexpr size_t kSize = 64 << 10;
+  int* block = ones(cl);
+  for (int round = 0; round < 150; ++round) {
+    clSVMFree(cl.context, cl.svm(0, kSize));
+    cl_mem buffer = cl.buffer(1, kSize);
+    int* mapped = cl.map(buffer, CL_MAP_READ, {.bytes = kSize});
+    cl.start_svm_copy(mapped, block, {.bytes = kSize});
+    cl.start_unmap(buffer, mapped);
+    cl.finish();
+    CHECK_CL(clReleaseMemObject(buffer));
+  }
+  CHECK(cl.svm_holds(block, 1));
+}
+
+SCENARIO(system_memory_takes_the_place_of_a_freed_block) {
+  require(cl.has_system_svm(), "system SVM");
+  constexpr size_t kSize = 64 << 20;
+  int* block = cl.svm(0, kSize);
+  void* const page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(block) / (1 << 20) * (1 << 20) + kSize / 2);
+  clSVMFree(cl.context, block);
+  auto* ints = static_cast<int*>(mmap(page, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  cl.start_svm_fill(ints, 1);
+  increment_half(cl, ints);
+  cl.svm_map(ints, CL_MAP_READ);
+  CHECK(ints[0] == 2);
+  cl.start_svm_unmap(ints);
 }

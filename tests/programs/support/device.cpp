@@ -220,6 +220,10 @@ MappedImage Device::map_image(cl_mem image, cl_map_flags flags, const Box& box, 
   return mapped;
 }
 
+bool Device::has_system_svm() const {
+  return device_info<cl_bitfield>(device, CL_DEVICE_SVM_CAPABILITIES) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
+}
+
 int* Device::svm(cl_svm_mem_flags flags, size_t bytes) const {
   cl_bitfield needed = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER;
   if (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) needed |= CL_DEVICE_SVM_FINE_GRAIN_BUFFER;

@@ -106,6 +106,7 @@ class Device {
   void start_fill_image(cl_mem to, int value, const Box& box = {}, const How& how = {}) const;
   MappedImage map_image(cl_mem image, cl_map_flags flags, const Box& box = {}, cl_bool blocking = CL_TRUE) const;
 
+  bool has_system_svm() const;
   int* svm(cl_svm_mem_flags flags = 0, size_t bytes = kBytes) const;
   void svm_map(void* svm, cl_map_flags flags, const How& how = {}, cl_bool blocking = CL_TRUE) const;
   void start_svm_unmap(void* svm, const How& how = {}) const;
