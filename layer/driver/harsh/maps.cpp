@@ -83,7 +83,10 @@ std::shared_ptr<Pages> take_staging(size_t size) {
       return pages;
     }
   }
-  return Pages::make(size);
+  // All of it is about to be written, and a fault for each small page would cost more than that.
+  std::shared_ptr<Pages> pages = Pages::make(size);
+  if (pages) syscall(SYS_madvise, pages->range.begin, size, MADV_HUGEPAGE);
+  return pages;
 }
 
 // Needs the lock.
