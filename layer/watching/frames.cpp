@@ -1,9 +1,25 @@
 #include "layer/watching/frames.h"
 
+#include <algorithm>
+
 #include "base/budgets.h"
 #include "watch/threads.h"
 
 namespace clsan::layer {
+namespace {
+
+bool is_overwritten(const report::FrameMark& mark) {
+  return *reinterpret_cast<const std::uintptr_t*>(mark.slot) != mark.value;
+}
+
+// A fibre's stack pointer says nothing of the thread's own frames, and its stack may be an array in one of them. A
+// caller that has really got control back has made a new call, and so has replaced a return address.
+bool has_ended(const Frames::Frame& frame, std::uintptr_t stack_pointer) {
+  const bool is_above = stack_pointer > frame.marks[0].slot && frame.stack.contains(stack_pointer);
+  return is_above ? std::ranges::any_of(frame.marks, is_overwritten) : is_overwritten(frame.marks[0]);
+}
+
+}  // namespace
 
 Frames::Handle Frames::follow(Range bytes) {
   constexpr std::size_t kMaxFollowed = 64;
@@ -11,12 +27,12 @@ Frames::Handle Frames::follow(Range bytes) {
   for (const auto& followed : followed_) {
     if (auto frame = followed.lock(); frame && frame->bytes == bytes) return frame;
   }
-  const std::optional<report::FrameMark> mark = report::frame_holding(bytes.begin);
-  if (!mark || followed_.size() >= kMaxFollowed) {
+  std::vector<report::FrameMark> marks = report::frames_from(bytes.begin);
+  if (marks.empty() || followed_.size() >= kMaxFollowed) {
     exceeded(Budget::frames);
     return nullptr;
   }
-  auto frame = std::make_shared<Frame>(Frame{watch::thread_id(), watch::own_stack(), *mark, bytes});
+  auto frame = std::make_shared<Frame>(Frame{watch::thread_id(), watch::own_stack(), std::move(marks), bytes});
   followed_.push_back(frame);
   return frame;
 }
@@ -26,9 +42,7 @@ std::vector<Range> Frames::ended(std::uintptr_t stack_pointer) {
   std::erase_if(followed_, [&](const std::weak_ptr<Frame>& followed) {
     const auto frame = followed.lock();
     if (!frame || frame->thread != watch::thread_id()) return !frame;
-    // A fibre's stack pointer says nothing of the thread's own frames.
-    const bool popped = stack_pointer > frame->mark.slot && frame->stack.contains(stack_pointer);
-    if (!popped && *reinterpret_cast<const std::uintptr_t*>(frame->mark.slot) == frame->mark.value) return false;
+    if (!has_ended(*frame, stack_pointer)) return false;
     ended.push_back(frame->bytes);
     return true;
   });

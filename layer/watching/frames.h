@@ -14,7 +14,7 @@ class Frames {
   struct Frame {
     int thread;
     Range stack;
-    report::FrameMark mark;
+    std::vector<report::FrameMark> marks;  // its own, and then those of its callers
     Range bytes;
   };
   using Handle = std::shared_ptr<Frame>;

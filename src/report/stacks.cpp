@@ -104,14 +104,16 @@ StackId intern(const RawStack& stack) {
   return stack_table().intern({stack.frames.data(), stack.depth}, PythonStack(stack.python_thread).frames());
 }
 
-[[gnu::noinline]] std::optional<FrameMark> frame_holding(std::uintptr_t address) {
+[[gnu::noinline]] std::vector<FrameMark> frames_from(std::uintptr_t address) {
   const CacheLoan loan;
   ThreadCache* cache = loan.get();
-  if (cache == nullptr) return std::nullopt;
+  if (cache == nullptr) return {};
   const Walk& walk = cache->walks.walk_from(caller());
-  for (std::size_t i = 1; i < walk.checkable; ++i)
-    if (walk.marks[i - 1].end <= address && address < walk.marks[i].end) return walk.marks[i];
-  return std::nullopt;
+  for (std::size_t i = 1; i < walk.checkable; ++i) {
+    if (walk.marks[i - 1].end <= address && address < walk.marks[i].end)
+      return {walk.marks.begin() + i, walk.marks.begin() + walk.checkable};
+  }
+  return {};
 }
 
 }  // namespace clsan::report

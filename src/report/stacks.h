@@ -34,7 +34,8 @@ struct FrameMark {
   std::uintptr_t end = 0;  // of the frame, which on AArch64 goes on above the slot
 };
 
-// The frame of the calling thread that holds `address`, if it is among the innermost 47. As cheap as capture_stack().
-std::optional<FrameMark> frame_holding(std::uintptr_t address);
+// The frame of the calling thread that holds `address`, and then its callers, as far as they are among the
+// innermost 47. As cheap as capture_stack().
+std::vector<FrameMark> frames_from(std::uintptr_t address);
 
 }  // namespace clsan::report

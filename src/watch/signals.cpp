@@ -77,6 +77,7 @@ void redeliver(int signal, siginfo_t* info, const struct sigaction& action) {
 }
 
 void pass_on(int signal, siginfo_t* info, void* context) {
+  forget_proven_pages();
   if (signal == SIGTRAP) change_mask(SIG_SETMASK, &static_cast<ucontext_t*>(context)->uc_sigmask, nullptr);
   ProgramActions& actions = program_actions[index_of(signal)];
   const struct sigaction action = actions.top();

@@ -192,4 +192,6 @@ bool take_step(const siginfo_t& info, ucontext_t& context) {
 
 void cancel_turn() { turn.state = State::over; }
 
+void forget_proven_pages() { turn.proven = {}; }
+
 }  // namespace clsan::watch

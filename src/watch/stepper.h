@@ -47,5 +47,7 @@ std::uint64_t gaps_but_for_sampling();
 bool take_step(const siginfo_t& info, ucontext_t& context);
 // In a forked child.
 void cancel_turn();
+// The instruction that was to prove one may have faulted.
+void forget_proven_pages();
 
 }  // namespace clsan::watch

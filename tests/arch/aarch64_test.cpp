@@ -72,6 +72,7 @@ TEST(Aarch64, RefusesWhatATrapWouldUpset) {
         INSTRUCTION("braa x0, sp"), INSTRUCTION("mov sp, x1")}) {
     Registers registers{.pc = pc};
     registers.x[kSpOrZero] = 1 << 20;
+    registers.x[1] = (1 << 20) + 256;
     EXPECT_FALSE(execute(registers)) << std::hex << word_at(pc);
   }
 }

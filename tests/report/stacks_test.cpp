@@ -195,7 +195,10 @@ TEST(Stacks, AnInterruptionThatIsNotOnTheStackGivesOneFrame) {
   EXPECT_EQ(frames_of(intern(stack)).at(0).module, "");
 }
 
-[[gnu::noinline]] std::optional<FrameMark> find_frame(std::uintptr_t address) { return frame_holding(address); }
+[[gnu::noinline]] std::optional<FrameMark> find_frame(std::uintptr_t address) {
+  const std::vector<FrameMark> marks = frames_from(address);
+  return marks.empty() ? std::nullopt : std::optional(marks[0]);
+}
 
 [[gnu::noinline, gnu::no_sanitize("address")]] bool finds_own_frame() {
   volatile int local = 0;
@@ -204,11 +207,11 @@ TEST(Stacks, AnInterruptionThatIsNotOnTheStackGivesOneFrame) {
          *reinterpret_cast<std::uintptr_t*>(mark->slot) == mark->value && mark->end > address_of(&local);
 }
 
-TEST(FrameHolding, FindsTheReturnAddressOfTheFrame) {
+TEST(FramesFrom, FindsTheReturnAddressOfTheFrame) {
   for (int turn = 0; turn < 3; ++turn) EXPECT_TRUE(finds_own_frame());
 }
 
-TEST(FrameHolding, KnowsNothingOfOtherMemory) {
+TEST(FramesFrom, KnowsNothingOfOtherMemory) {
   const auto on_heap = std::make_unique<int>();
   EXPECT_FALSE(find_frame(address_of(on_heap.get())));
   EXPECT_FALSE(find_frame(address_of(&interrupted)));

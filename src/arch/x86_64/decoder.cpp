@@ -1,7 +1,7 @@
 // Finds the addresses that an instruction is about to touch. It reads no byte past the instruction's end.
 #include <sys/syscall.h>
 
-#include <optional>
+#include <algorithm>
 
 #include "arch/machine.h"
 #include "arch/stepping.h"
@@ -51,19 +51,22 @@ class Decoder : Encoding {
     constexpr std::array<std::uint8_t, 9> kNever{0x9c, 0x9d, 0xcc, 0xcd, 0xcf, 0xf1, 0x8e, 0xca, 0xcb};
     if (std::ranges::count(kNever, opcode_.byte) > 0) return false;
     if (is_plain(0xff) && (extension() == 3 || extension() == 5)) return false;
-    // Another stack may have no room for a signal.
-    constexpr std::uintptr_t kLargestFrame = 64 << 10;
-    const std::optional<std::uintptr_t> stack = new_stack_pointer();
-    return !stack || *stack - stack_pointer(context_) < kLargestFrame;
+    return !may_change_stack();
   }
 
-  // Empty if the instruction loads none. Zero if the value is not known.
-  std::optional<std::uintptr_t> new_stack_pointer() const {
-    if ((is_plain(0x5c) || is_plain(0x94)) && (rex_ & 1) == 0) return 0;
-    if (!is_plain(0x87) && !is_plain(0x89) && !is_plain(0x8b)) return std::nullopt;
-    if (!is_plain(0x89) && first_register() == kStackPointer) return names_memory() ? 0 : numbered(second_register());
-    if (!is_plain(0x8b) && !names_memory() && second_register() == kStackPointer) return numbered(first_register());
-    return std::nullopt;
+  // Another stack may have no room for a signal, and may lie inside this one.
+  bool may_change_stack() const {
+    if ((is_plain(0x5c) || is_plain(0x94)) && (rex_ & 1) == 0) return true;
+    if (!is_plain(0x87) && !is_plain(0x89) && !is_plain(0x8b)) return false;
+    if (!is_plain(0x89) && first_register() == kStackPointer) return names_memory() || !ends_frame(second_register());
+    return !is_plain(0x8b) && !names_memory() && second_register() == kStackPointer && !ends_frame(first_register());
+  }
+
+  // Whether loading the stack pointer from this register only ends a frame. The lazy binder keeps its own in rbx.
+  bool ends_frame(unsigned number) const {
+    constexpr std::uintptr_t kLargestFrame = 64 << 10;
+    return (kRegisters[number] == REG_RBP || kRegisters[number] == REG_RBX) &&
+           numbered(number) - stack_pointer(context_) < kLargestFrame;
   }
 
   // movs and stos, with all the rounds that are left.
@@ -83,7 +86,10 @@ class Decoder : Encoding {
     OperandUse use = operand_use(opcode_);
     if (use.size == 0) return {};
     if (is_broadcast_) use.size = opcode_.is_wide ? 8 : 4;
-    return {Range::of(segment_ + take_address(use), use.size), use.store};
+    const std::uintptr_t address = segment_ + take_address(use);
+    // Compilers make a fence by adding or or-ing zero to the top of the stack, whatever variable is there.
+    if (is_plain(0x83) && opcode_.extension <= 1 && peek() == 0) return {};
+    return {Range::of(address, use.size), use.store};
   }
 };
 

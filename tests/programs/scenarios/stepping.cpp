@@ -231,6 +231,23 @@ SCENARIO(stepped_thread_switches_to_a_small_fibre) {
   for (const char byte : memory.below) CHECK(byte == 0);
 }
 
+SCENARIO(fibre_in_an_outer_frame_calls_opencl) {
+  static ucontext_t thread;
+  static ucontext_t fibre;
+  static const Device* device;
+  static cl_command_queue other;
+  device = &cl;
+  other = cl.new_queue();
+  alignas(16) char stack[512 << 10];
+  getcontext(&fibre);
+  fibre.uc_stack = {.ss_sp = stack, .ss_size = sizeof stack};
+  fibre.uc_link = &thread;
+  makecontext(
+      &fibre, [] { device->read(device->buffer(1), heap_ints(0), {.on = other}); }, 0);
+  void (*const volatile inner)() = [] { while_stepped(*device, [] { swapcontext(&thread, &fibre); }); };
+  inner();
+}
+
 SCENARIO(stepped_thread_has_a_small_signal_stack) {
   static char memory[16384];
   const stack_t small{.ss_sp = memory + 12288, .ss_size = 4096};
