@@ -1,5 +1,6 @@
 #include "layer/kernels/setters.h"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,10 +14,14 @@ namespace {
 // Threads that set arguments and never launch would add to the list without end.
 constexpr std::size_t kMostReplaced = 64;
 
-// One that has launched and ended has handed the kernel back.
+// One that has ended has handed the kernel back.
 bool has_ended(int thread) {
   const KeepErrno keep;
-  return tgkill(getpid(), thread, 0) != 0;
+  if (tgkill(getpid(), thread, 0) != 0) return true;
+  // A thread can be joined a little before it is gone, but not before the kernel has dropped its list of mutexes.
+  void* list = nullptr;
+  std::size_t size = 0;
+  return syscall(SYS_get_robust_list, thread, &list, &size) == 0 ? list == nullptr : errno == ESRCH;
 }
 
 }  // namespace
@@ -45,12 +50,9 @@ std::optional<Setters::Replaced> Setters::launch() {
   const int thread = watch::thread_id();
   const std::lock_guard lock(mutex_);
   for (Slot& slot : slots_) slot.thread = 0;
-  for (Replaced& lost : replaced_) lost.was_launched |= lost.by_thread == thread;
   std::optional<Replaced> lacking;
   std::erase_if(replaced_, [&](const Replaced& lost) {
-    if (lost.thread == thread && slots_[lost.index].value != lost.value &&
-        !(lost.was_launched && has_ended(lost.by_thread)))
-      lacking = lost;
+    if (lost.thread == thread && slots_[lost.index].value != lost.value && !has_ended(lost.by_thread)) lacking = lost;
     return lost.thread == thread;
   });
   return lacking;

@@ -19,7 +19,6 @@ class Setters {
     std::size_t value;
     model::Origin by;
     int by_thread;
-    bool was_launched = false;
   };
 
   explicit Setters(std::size_t arguments) : slots_(arguments) {}

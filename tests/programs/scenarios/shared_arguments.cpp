@@ -77,9 +77,27 @@ SCENARIO(restrict_arguments_are_seen_to_keep_apart, kernels) {
 
 SCENARIO(argument_replaced_by_another_thread) {
   cl_kernel kernel = cl.kernel(Kernel::increment, cl.buffer(1));
-  on_another_thread([&] { set(kernel, cl.buffer(1)); });
+  Latch replaced;
+  Latch launched;
+  const auto replace = [&] {
+    set(kernel, cl.buffer(1));
+    replaced.set();
+    launched.wait();
+  };
+  const Thread other(replace);
+  replaced.wait();
   cl.launch(kernel);  // warning: kernel-shared-by-threads
+  launched.set();
   cl.finish();
+}
+
+SCENARIO(argument_replaced_by_a_thread_that_is_joined) {
+  cl_kernel kernel = cl.kernel(Kernel::increment, cl.buffer(1));
+  cl_mem buffer = cl.buffer(1);
+  on_another_thread([&] { set(kernel, buffer); });
+  cl.dawdle();
+  cl.launch(kernel);
+  CHECK(cl.holds(buffer, 2));
 }
 
 SCENARIO(kernel_handed_to_a_worker_and_back) {
