@@ -9,8 +9,9 @@ void Recording::add(Step step) {
 
 Recording::Step* Recording::find(const void* mutable_handle) {
   analysis_.reset();
-  const auto found = std::ranges::find(steps_, mutable_handle, &Step::mutable_handle);
-  return found == steps_.end() ? nullptr : &*found;
+  for (; indexed_ < steps_.size(); ++indexed_) by_handle_.emplace(steps_[indexed_].mutable_handle, indexed_);
+  const auto found = by_handle_.find(mutable_handle);
+  return found == by_handle_.end() ? nullptr : &steps_[found->second];
 }
 
 // Runs the steps through an order of their own.

@@ -33,11 +33,13 @@ class Recording {
 
   const std::vector<Step>& steps() const { return steps_; }
   void add(Step step);
-  // Null if there is none. The caller may change it.
+  // Null if there is none. The caller may change all of it but its handle.
   Step* find(const void* mutable_handle);
   template <class Change>
   void change_all(Change change) {
     analysis_.reset();
+    by_handle_.clear();
+    indexed_ = 0;
     for (Step& step : steps_) change(step);
   }
 
@@ -45,6 +47,8 @@ class Recording {
 
  private:
   std::vector<Step> steps_;
+  std::map<const void*, std::size_t> by_handle_;  // of the first `indexed_` steps
+  std::size_t indexed_ = 0;
   std::optional<Analysis> analysis_;
 };
 

@@ -41,7 +41,7 @@ void require(cl_int status) {
 }  // namespace
 
 TwinArguments::TwinArguments(const Kernel& kernel, Twin& twin, const Traits& traits)
-    : kernel_(kernel), twin_(twin), has_system_svm_(traits.has_system_svm || checker().model.has_unknown_memory) {
+    : kernel_(kernel), twin_(twin), has_unlisted_memory_(traits.has_system_svm || checker().model.has_unknown_memory) {
   if (kernel.has_unseen_settings) throw Unchecked("it was given to a function that clsan does not model");
   const std::vector<rewrite::Parameter>& parameters = twin.description.parameters;
   if (parameters.size() != kernel.arguments.size()) throw Unchecked("Clang sees other parameters than the driver");
@@ -68,6 +68,14 @@ void TwinArguments::list_svm_blocks() {
   const model::Model& model = checker().model;
   all_table_ = twin_.all_blocks;
   if (all_table_.svm_changes == model.svm_changes && all_table_.indirect == kernel_.indirect.to_ulong()) return;
+  // A program that allocates before each launch must not pay for all its blocks each time.
+  constexpr std::size_t kBlocksPerCall = 256;
+  const std::uint64_t calls = model.svm_changes - all_table_.svm_changes + ++twin_.all_blocks.launches_without;
+  if (calls * kBlocksPerCall < model.svm_blocks.all().size()) {
+    all_table_ = {};
+    has_unlisted_memory_ = true;
+    return;
+  }
   all_table_.svm_changes = model.svm_changes;
   all_table_.indirect = kernel_.indirect.to_ulong();
   new_blocks_.emplace();
@@ -83,7 +91,7 @@ Twin::BlockTable TwinArguments::upload(std::vector<rewrite::Extent>& blocks) con
   Owned<cl_mem> buffer =
       blocks.empty() ? nullptr : twin_.device->buffer(blocks.size() * sizeof blocks[0], blocks.data());
   if (!buffer && !blocks.empty()) require(CL_MEM_OBJECT_ALLOCATION_FAILURE);
-  return {std::move(buffer), static_cast<cl_uint>(blocks.size()), all_table_.svm_changes, all_table_.indirect};
+  return {std::move(buffer), static_cast<cl_uint>(blocks.size()), all_table_.svm_changes, 0, all_table_.indirect};
 }
 
 void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
@@ -120,7 +128,7 @@ void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
     add_buffer(table->buffer.get());
     add(table->count);
   }
-  add(has_system_svm_);
+  add(has_unlisted_memory_);
   for (const auto& [name, value] : kernel_.exec_info)
     require(driver().clSetKernelExecInfo(handle, name, value.size(), value.data()));
 }

@@ -22,7 +22,7 @@ class TwinArguments {
 
   const Kernel& kernel_;
   Twin& twin_;
-  cl_uint has_system_svm_;
+  cl_uint has_unlisted_memory_;
   std::vector<rewrite::Extent> extents_;  // by argument
   std::vector<rewrite::Extent> declared_blocks_;
   std::optional<std::vector<rewrite::Extent>> new_blocks_;  // all, if the twin's table is outdated

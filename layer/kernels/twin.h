@@ -15,8 +15,9 @@ class Twin {
   struct BlockTable {
     Owned<cl_mem> buffer;
     cl_uint count = 0;
-    std::uint64_t svm_changes = 0;  // of the model, when it was made
-    unsigned long indirect = 0;     // the kinds of USM that count as declared
+    std::uint64_t svm_changes = 0;       // of the model, when it was made
+    std::uint64_t launches_without = 0;  // since it has been outdated
+    unsigned long indirect = 0;          // the kinds of USM that count as declared
   };
 
   // What one launch at a time can use.

@@ -36,7 +36,7 @@ typedef struct {
   uint block_count;
   __global const ulong4* declared;  // those that the launch may use
   uint declared_count;
-  uint has_system_svm;
+  uint has_unlisted_memory;
 } __clsan_launch;
 
 #if CLSAN_CONSTANT_SCRATCH
@@ -195,7 +195,7 @@ CLSAN_INLINE bool __clsan_allows(size_t address, size_t size, uint site, uint us
   if (region.space == __clsan_in_unknown) {
     region = __clsan_look_up(address, size, use, space, launch);
     // It may be a literal or a variable of the program's, or plain host memory.
-    const bool has_other_memory = CLSAN_HAS_GLOBAL_VARIABLES || launch.has_system_svm;
+    const bool has_other_memory = CLSAN_HAS_GLOBAL_VARIABLES || launch.has_unlisted_memory;
     if (region.space == __clsan_in_unknown &&
         (space == __clsan_in_constant || (space == __clsan_in_global && has_other_memory))) {
       __clsan_mark(launch.report + CLSAN_UNVERIFIED, launch.stamp);

@@ -161,7 +161,7 @@ class TwinMaker {
     return text +
            "__global uchar* __clsan_report, uint __clsan_stamp, __global const ulong4* __clsan_blocks, "
            "uint __clsan_block_count, __global const ulong4* __clsan_declared, uint __clsan_declared_count, "
-           "uint __clsan_has_system_svm";
+           "uint __clsan_has_unlisted_memory";
   }
 
   std::string start_of_kernel() const {
@@ -190,7 +190,7 @@ class TwinMaker {
           fmt::format("__local uchar __clsan_sink[{}] __attribute__((aligned(CLSAN_ALIGNMENT)));\n", local_scratch());
     return text + fmt::format(
                       "__clsan_launch __clsan = {{__clsan_report, __clsan_stamp, {}, {}, {}, __clsan_blocks, "
-                      "__clsan_block_count, __clsan_declared, __clsan_declared_count, __clsan_has_system_svm}};\n",
+                      "__clsan_block_count, __clsan_declared, __clsan_declared_count, __clsan_has_unlisted_memory}};\n",
                       local_scratch() > 0 ? "__clsan_sink" : "0", twin.looks_up ? "__clsan_regions" : "0",
                       twin.parameters.size());
   }
