@@ -74,6 +74,7 @@ void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_f
       },
       [&](Events e) {
         cl_int code = CL_SUCCESS;
+        if (map) row.prepare_for(map->object->type);
         pointer = driver().clEnqueueMapImage(queue, image, blocking, flags, origin, region, row.for_driver(),
                                              slice.for_driver(), e.count, e.waits, e.done, &code);
         return code;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "layer/driver/opencl.h"
 #include "model/image_layout.h"
 
 namespace clsan::layer {
@@ -12,8 +13,13 @@ class Pitch {
  public:
   explicit Pitch(std::size_t* programs) : programs_(programs) {}
 
+  // For the row pitch. rusticl 22.3 reads that of a 1D array and leaves it unset, so it gets the program's own value.
+  void prepare_for(cl_mem_object_type type) {
+    if (programs_ && type == CL_MEM_OBJECT_IMAGE1D_ARRAY) value_ = unset_ = *programs_;
+  }
+
   std::size_t* for_driver() { return programs_ ? &value_ : nullptr; }
-  bool is_set() const { return value_ != kUnset; }
+  bool is_set() const { return value_ != unset_; }
   std::size_t or_zero() const { return is_set() ? value_ : 0; }
   void replace(std::size_t value) { value_ = value; }
   void pass_on() const {
@@ -21,10 +27,9 @@ class Pitch {
   }
 
  private:
-  static constexpr std::size_t kUnset = SIZE_MAX;
-
   std::size_t* programs_;
-  std::size_t value_ = kUnset;
+  std::size_t unset_ = SIZE_MAX;
+  std::size_t value_ = unset_;
 };
 
 inline bool has_needed_pitches(const model::ImageLayout& image, Extent region, const Pitch& row, const Pitch& slice) {

@@ -25,7 +25,10 @@ bool reaches_host_memory(const Command& command, const model::Storage& storage) 
 }
 
 bool may_change_host_memory(const Command& command, const model::Access& access) {
-  return command.kind == Command::Kind::map || (command.kind != Command::Kind::unmap && access.writes != Certainty::no);
+  if (command.kind != Command::Kind::unmap) return command.kind == Command::Kind::map || access.writes != Certainty::no;
+  // rusticl 22.3 maps an image away from its host pointer, and copies the stores there at the unmap.
+  return command.map && command.map->writable &&
+         !access.object->storage->host_range().contains(command.map->host.start());
 }
 
 bool is_only_for_stepping(const Footprint& bytes) {

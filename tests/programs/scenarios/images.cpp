@@ -290,3 +290,17 @@ SCENARIO(image_over_host_memory_loaded_without_a_map) {
   cl.finish();
   use(pixels[kMiddle]);  // error: host-ptr-stale-read
 }
+
+// rusticl 22.3 finds the layer by the row pitch that the program's variable holds.
+SCENARIO(later_layer_of_a_1d_array_is_mapped) {
+  int* pixels = heap_ints(1);
+  pixels[kSide + 3] = 2;
+  cl_mem image = cl.image(CL_MEM_COPY_HOST_PTR, {CL_MEM_OBJECT_IMAGE1D_ARRAY, kSide, 0, 0, 4}, pixels);
+  const size_t origin[] = {3, 1, 0};
+  const size_t region[] = {8, 1, 1};
+  Pitches pitch{kRow, kRow};
+  void* mapped = clEnqueueMapImage(cl.queue, image, CL_TRUE, CL_MAP_READ, origin, region, &pitch.row, &pitch.slice,
+                                   NO_EVENTS, nullptr);
+  CHECK(mapped && *static_cast<int*>(mapped) == 2);
+  cl.start_unmap(image, mapped);
+}
