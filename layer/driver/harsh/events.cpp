@@ -128,7 +128,7 @@ struct Callback {
       const Call own = real_call();
       const cl_int actual = true_status(driver(), event, status, callback->status_may_hide_failure);
       if (actual == CL_RUNNING) running(callback->command);
-      if (actual == CL_COMPLETE) completed_in_callback({callback->command});
+      if (actual == CL_COMPLETE) completed_in_callback(callback->command);
     });
     callback->notify(event, status, callback->data);
   }

@@ -36,7 +36,7 @@ void let_all_end() {
     if (!event) continue;
     event->when_over([node = node](bool succeeded) {
       const Call own = real_call();
-      without_exceptions([&] { succeeded ? completed_in_callback({node}) : failed(node); });
+      without_exceptions([&] { succeeded ? completed_in_callback(node) : failed(node); });
     });
   }
 }

@@ -58,7 +58,7 @@ using MapPtr = std::shared_ptr<Map>;
 
 // Under the lock.
 struct Maps {
-  std::multimap<std::pair<std::uintptr_t, cl_mem>, MapPtr> live;  // by the program's pointer
+  std::multimap<std::pair<std::uintptr_t, cl_mem>, MapPtr> live;  // by the program's pointer, and the root
   std::deque<std::shared_ptr<Pages>> ended;                       // so that a stale pointer finds poison for a while
   size_t ended_bytes = 0;
 };
@@ -66,6 +66,12 @@ struct Maps {
 Maps& maps() {
   static auto* const all = new Maps;
   return *all;
+}
+
+// Some drivers take a parent for its sub-buffer.
+cl_mem root_of(cl_mem object) {
+  const auto parent = query<cl_mem>(driver().clGetMemObjectInfo, object, CL_MEM_ASSOCIATED_MEMOBJECT);
+  return parent.value_or(nullptr) ? root_of(*parent) : object;
 }
 
 std::shared_ptr<Pages> take_staging(size_t size) {
@@ -139,6 +145,7 @@ MapPtr enqueue_map(Enqueue& enqueue, cl_mem object, cl_map_flags flags, bool is_
                    Forward forward) {
   const MapPtr map(new Map{object, flags});
   bool is_changed = false;
+  cl_mem root = nullptr;
   enqueue.maps_or_unmaps = true;
   enqueue.when_accepted = [&](const CommandPtr& command) {
     const Range bytes = map->shown.bytes().bounds();
@@ -146,7 +153,7 @@ MapPtr enqueue_map(Enqueue& enqueue, cl_mem object, cl_map_flags flags, bool is_
     if (!is_changed) return;
     map->command = command;
     set_delivery(*command, bytes, [map] { map->deliver(); });
-    maps().live.emplace(std::pair(map->shown.address, object), map);
+    maps().live.emplace(std::pair(map->shown.address, root), map);
   };
   const cl_int result = enqueue.run([&](cl_uint count, const cl_event* waits, cl_event* done) {
     const cl_int code = forward(map->real, count, waits, done);
@@ -154,6 +161,7 @@ MapPtr enqueue_map(Enqueue& enqueue, cl_mem object, cl_map_flags flags, bool is_
     if (code == CL_SUCCESS && enqueue.is_usual() && enqueue.traits.has_argument_info && !map->real.bytes().empty())
       choose_what_to_show(*map, is_image, is_blocking);
     is_changed = map->has_poison || map->shown.address != map->real.address;
+    if (is_changed) root = root_of(object);
     return code;
   });
   set_status(status, result);
@@ -191,6 +199,7 @@ void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_f
   Enqueue enqueue(queue, count, waits, done, blocking);
   const MapPtr map = enqueue_map(enqueue, image, flags, true, blocking, status, [&](Side& real, auto... events) {
     cl_int code = CL_SUCCESS;
+    row.prepare_for(query<cl_mem_object_type>(driver().clGetMemObjectInfo, image, CL_MEM_TYPE).value_or(0));
     real.address = address_of(driver().clEnqueueMapImage(queue, image, CL_FALSE, flags, origin, region,
                                                          row.for_driver(), slice.for_driver(), events..., &code));
     if (code == CL_SUCCESS) real.layout = layout_of_map(image, region, row, slice);
@@ -206,22 +215,35 @@ void* map_image(cl_command_queue queue, cl_mem image, cl_bool blocking, cl_map_f
   return watch::pointer(map->shown.address);
 }
 
-// The oldest with this pointer. Some drivers take a parent for its sub-buffer, so any object will do at need.
-auto find_live(std::uintptr_t pointer, cl_mem object) {
+// Maps for reading can share a pointer. The unmap follows the one that it ends, so that must not be held back
+// needlessly.
+auto find_live(std::pair<std::uintptr_t, cl_mem> key, cl_mem object, cl_command_queue queue) {
+  constexpr int kMostCompared = 64;
+  const auto known = state().queues.find(queue);
+  const auto unfitness = [&](const Map& map) {
+    const CommandPtr command = map.command.lock();
+    const bool is_gated = command && command->pending() && command->gated();
+    const bool is_elsewhere = is_gated && (known == state().queues.end() || command->queue != known->second);
+    return std::tuple(map.object != object, is_gated, is_elsewhere);
+  };
   auto& live = maps().live;
-  auto found = live.lower_bound({pointer, object});
-  if (found == live.end() || found->first != std::pair(pointer, object)) found = live.lower_bound({pointer, nullptr});
-  return found != live.end() && found->first.first == pointer ? found : live.end();
+  auto best = live.end();
+  auto at = live.lower_bound(key);
+  for (int count = 0; count < kMostCompared && at != live.end() && at->first == key; ++count, ++at) {
+    if (best == live.end() || unfitness(*at->second) < unfitness(*best->second)) best = at;
+  }
+  return best;
 }
 
 cl_int unmap(cl_command_queue queue, cl_mem object, void* pointer, cl_uint count, const cl_event* waits,
              cl_event* done) {
   Enqueue enqueue(queue, count, waits, done);
   enqueue.maps_or_unmaps = true;
+  const std::pair key(address_of(pointer), root_of(object));
   decltype(Maps::live)::node_type entry;
   {
     const Lock lock;
-    if (const auto found = find_live(address_of(pointer), object); found != maps().live.end())
+    if (const auto found = find_live(key, object, queue); found != maps().live.end())
       entry = maps().live.extract(found);
   }
   if (const MapPtr map = entry ? entry.mapped() : nullptr) {

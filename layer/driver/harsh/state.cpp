@@ -14,6 +14,26 @@ void deliver(Command& command, bool succeeded) {
   if (succeeded) delivery();
 }
 
+void retire(const model::Nodes& nodes) {
+  std::vector<PrivateEventPtr> events;
+  std::vector<GatePtr> gates;
+  const Lock lock;
+  const std::vector<model::NodePtr> done = state().order.complete(nodes);
+  for (const model::NodePtr& node : done) {
+    Command& command = as_command(node);
+    deliver(command, !command.gated());
+    for (const auto position : command.host_uses) state().host_uses.erase(position);
+    state().reaching_any_memory -= command.reaches_any_memory;
+    if (command.held) gates.push_back(let_go_of(command));
+    if (command.event) state().commands.erase(command.event->handle());
+    events.push_back(std::move(command.event));
+    command.queue = nullptr;
+  }
+  for (const model::NodePtr& node : done) {
+    if (const auto ended = std::exchange(as_command(node).when_ended, nullptr)) ended();
+  }
+}
+
 }  // namespace
 
 Gate::~Gate() {
@@ -91,42 +111,38 @@ void failed(const model::NodePtr& node) {
   if (event) state().commands.erase(event->handle());
 }
 
+// A command can succeed after one that has failed, even if that one waits for a user event that is still unset. So each
+// map's own event decides.
 void completed(const model::Nodes& nodes) {
-  // A command can succeed after one that has failed, so each map's own event decides.
-  std::vector<std::pair<model::NodePtr, PrivateEventPtr>> maps;
+  std::vector<std::tuple<model::NodePtr, PrivateEventPtr, bool>> maps;
   if (!this_thread.in_callback) {
     const Lock lock;
     for (const model::NodePtr& node :
          model::Order::pending_ancestry(state().deliveries.empty() ? model::Nodes() : nodes)) {
-      if (as_command(node).delivery && !node->gated()) maps.emplace_back(node, as_command(node).event);
+      if (as_command(node).delivery) maps.emplace_back(node, as_command(node).event, node->gated());
     }
   }
-  for (const auto& [node, event] : maps) {
-    if (event->wait()) continue;
+  for (const auto& [node, event, is_gated] : maps) {
+    const bool succeeded = is_gated ? event->status() == CL_COMPLETE : event->wait();
+    if (succeeded && !is_gated) continue;
     const Lock lock;
-    deliver(as_command(node), false);
+    deliver(as_command(node), succeeded);
   }
-  completed_in_callback(nodes);
+  retire(nodes);
 }
 
-void completed_in_callback(const model::Nodes& nodes) {
-  std::vector<PrivateEventPtr> events;
-  std::vector<GatePtr> gates;
-  const Lock lock;
-  const std::vector<model::NodePtr> done = state().order.complete(nodes);
-  for (const model::NodePtr& node : done) {
-    Command& command = as_command(node);
-    deliver(command, !command.gated());
-    for (const auto position : command.host_uses) state().host_uses.erase(position);
-    state().reaching_any_memory -= command.reaches_any_memory;
-    if (command.held) gates.push_back(let_go_of(command));
-    if (command.event) state().commands.erase(command.event->handle());
-    events.push_back(std::move(command.event));
-    command.queue = nullptr;
+void completed_in_callback(const model::NodePtr& node) {
+  bool is_gated = false;
+  {
+    const Lock lock;
+    is_gated = node->gated();
   }
-  for (const model::NodePtr& node : done) {
-    if (const auto ended = std::exchange(as_command(node).when_ended, nullptr)) ended();
+  if (is_gated) {
+    running(node);
+    const Lock lock;
+    deliver(as_command(node), true);
   }
+  retire({node});
 }
 
 }  // namespace clsan::layer::harsh

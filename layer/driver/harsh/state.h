@@ -51,6 +51,7 @@ struct Command : model::Node, std::enable_shared_from_this<Command> {
   // These run under the lock, once. The first gives a map its data, before anything can tell that it is complete.
   std::function<void()> delivery;
   RangeIndex<Command*>::Position delivery_position;
+  std::weak_ptr<Command> behind_delivery;  // the latest command whose gate waits for it
   std::function<void()> when_ended;
 };
 using CommandPtr = std::shared_ptr<Command>;
@@ -104,6 +105,6 @@ void failed(const model::NodePtr& node);
 // The real driver says that these are complete.
 void completed(const model::Nodes& nodes);
 // The same in one of its callbacks, which must not wait.
-void completed_in_callback(const model::Nodes& nodes);
+void completed_in_callback(const model::NodePtr& node);
 
 }  // namespace clsan::layer::harsh

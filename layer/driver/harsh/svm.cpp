@@ -121,8 +121,9 @@ cl_int unmap(cl_command_queue queue, void* pointer, cl_uint count, const cl_even
     is_over = enqueue.is_idle(enqueue.host[0]);
   };
   enqueue.when_accepted = [&](const CommandPtr& command) {
-    if (is_over) return end_svm_map(address, true);
-    command->when_ended = [address] { end_svm_map(address, false); };
+    std::function<void()> end = svm_map_ending(address, is_over);
+    if (is_over) return end();
+    command->when_ended = std::move(end);
   };
   return enqueue.run([&](auto... events) { return driver().clEnqueueSVMUnmap(queue, pointer, events...); });
 }

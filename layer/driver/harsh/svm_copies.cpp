@@ -154,12 +154,15 @@ Range svm_mapped_at(std::uintptr_t pointer) {
   return block && block->maps.contains(pointer) ? block->maps[pointer].bytes : Range{};
 }
 
-void end_svm_map(std::uintptr_t pointer, bool is_over) {
-  Block* const block = block_at(pointer);
-  if (!block || !block->maps.contains(pointer) || --block->maps[pointer].count > 0) return;
-  const Range bytes = block->maps.extract(pointer).mapped().bytes;
-  block->is_mapped.add(bytes, -1);
-  if (is_over) block->put_aside(bytes);
+std::function<void()> svm_map_ending(std::uintptr_t pointer, bool is_over) {
+  BlockPtr block;
+  for_each_block(Range::of(pointer, 1), [&](const BlockPtr& found) { block = found; });
+  return [block, pointer, is_over] {
+    if (!block || !block->maps.contains(pointer) || --block->maps[pointer].count > 0) return;
+    const Range bytes = block->maps.extract(pointer).mapped().bytes;
+    block->is_mapped.add(bytes, -1);
+    if (is_over) block->put_aside(bytes);
+  };
 }
 
 }  // namespace clsan::layer::harsh

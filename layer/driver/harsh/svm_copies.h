@@ -27,7 +27,8 @@ bool any_svm_map(Range bytes);
 void begin_svm_map(Range bytes);
 // Of all the maps that start there.
 Range svm_mapped_at(std::uintptr_t pointer);
-// `is_over` if nothing can touch the bytes any more.
-void end_svm_map(std::uintptr_t pointer, bool is_over);
+// Returns what ends a map, even after another block has got the address. `is_over` if nothing can touch the bytes any
+// more.
+std::function<void()> svm_map_ending(std::uintptr_t pointer, bool is_over);
 
 }  // namespace clsan::layer::harsh

@@ -38,3 +38,21 @@ SCENARIO(cancelled_unmap_ends) {
   filled.fail();
   CHECK(clWaitForEvents(1, &unmapped.handle) != CL_SUCCESS);
 }
+
+SCENARIO(map_follows_a_cancelled_command_with_a_second_gate) {
+  cl_mem buffer = cl.buffer(7);
+  const Gate gates[] = {Gate(cl), Gate(cl)};
+  const cl_event waits[] = {gates[0], gates[1]};
+  const int zero = 0;
+  Event filled;
+  CHECK_CL(clEnqueueFillBuffer(cl.queue, cl.buffer(1), &zero, sizeof zero, 0, kBytes, 2, waits, &filled.handle));
+  gates[0].fail();
+  CHECK(clWaitForEvents(1, &filled.handle) != CL_SUCCESS);
+  // Drivers differ on whether the queue goes on.
+  // below, maybe note: call-failed
+  void* mapped = clEnqueueMapBuffer(cl.queue, buffer, CL_TRUE, CL_MAP_READ, 0, kBytes, NO_EVENTS, nullptr);
+  CHECK(!mapped || all_equal(static_cast<int*>(mapped), 7));
+  gates[1].open();
+  if (mapped) cl.start_unmap(buffer, mapped);
+  clFinish(cl.queue);
+}

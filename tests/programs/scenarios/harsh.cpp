@@ -250,3 +250,15 @@ SCENARIO(callback_asks_for_the_times_of_its_own_event) {
   });
   gate.open();
 }
+
+SCENARIO(pitches_tell_a_map_from_that_of_a_buffer_over_it, driven) {
+  cl_mem outer = cl.buffer(1, kBytes, CL_MEM_ALLOC_HOST_PTR);
+  int* pinned = cl.map(outer, kReadWrite);
+  cl_mem inner = cl.buffer_over(pinned);
+  cl.start_unmap(inner, cl.map(inner, CL_MAP_READ));
+  cl.finish();
+  CHECK_CL(clReleaseMemObject(inner));
+  set_all(pinned, 2);
+  cl.start_unmap(outer, pinned);
+  CHECK(cl.holds(outer, 2));
+}

@@ -369,3 +369,29 @@ SCENARIO(copied_source_is_reused_for_other_uploads) {
     CHECK(cl.holds(output, 2));
   }
 }
+
+SCENARIO(second_read_map_ends_while_the_first_is_held_back) {
+  cl_mem buffer = cl.buffer_over(heap_ints(1));
+  cl_command_queue other = cl.new_queue();
+  const Gate gate(cl);
+  int* first = cl.start_map(buffer, CL_MAP_READ, {.after = gate});
+  CHECK_CL(clFlush(cl.queue));
+  cl.start_unmap(buffer, cl.map(buffer, CL_MAP_READ, {.on = other}), {.on = other});
+  cl.finish(other);
+  gate.open();
+  cl.finish();
+  CHECK(all_equal(first, 1));
+  cl.start_unmap(buffer, first);
+}
+
+SCENARIO(host_pointer_image_is_read_before_its_unmap_is_over) {
+  cl_mem image = cl.image(CL_MEM_USE_HOST_PTR, {CL_MEM_OBJECT_IMAGE1D, kSide}, heap_ints(1));
+  const Box row{.height = 1};
+  int* results = heap_ints(0);
+  int* mapped = cl.map_image(image, kReadWrite, row).row(0);
+  set_all(mapped, 2, kSide);
+  cl.start_unmap(image, mapped);
+  cl.start_read_image(image, results, row);
+  cl.finish();
+  CHECK(all_equal(results, 2, kSide));
+}
