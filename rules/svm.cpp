@@ -74,8 +74,7 @@ void check_svm_free(const model::MemObject& block, const Command* free_command, 
 }
 
 void check_indirect_users(const model::MemObject& block, const Model& model, const Origin& call, Findings& out) {
-  if (!block.storage->usm) return;
-  for (const model::NodePtr& node : model.indirect_users[index_of(*block.storage->usm)]) {
+  for (const model::NodePtr& node : model.indirect_users_of(block)) {
     const Command& launch = model::as_command(node);
     if (!launch.pending() || launch.uncertain() || launch.queue->context != block.context ||
         launch.origin.step < block.created.step)

@@ -90,12 +90,14 @@ cl_int set_destructor_callback(cl_context context, NotifyDestroyed notify, void*
 
 cl_command_queue create_queue(cl_context context, cl_device_id device, cl_command_queue_properties properties,
                               cl_int* status) {
-  return note_queue(driver().clCreateCommandQueue(context, device, properties, status), context);
+  return note_queue(driver().clCreateCommandQueue(context, device, properties, status), context,
+                    std::array<cl_properties, 3>{CL_QUEUE_PROPERTIES, properties, 0}.data());
 }
 
 cl_command_queue create_queue_with_properties(cl_context context, cl_device_id device,
                                               const cl_queue_properties* properties, cl_int* status) {
-  return note_queue(driver().clCreateCommandQueueWithProperties(context, device, properties, status), context);
+  return note_queue(driver().clCreateCommandQueueWithProperties(context, device, properties, status), context,
+                    properties);
 }
 
 cl_int retain_queue(cl_command_queue queue) {
@@ -128,21 +130,22 @@ cl_int set_queue_property(cl_command_queue queue, cl_command_queue_properties pr
 
 }  // namespace
 
-cl_command_queue note_queue(cl_command_queue queue, cl_context context) {
+cl_command_queue note_queue(cl_command_queue queue, cl_context context, const cl_properties* properties) {
   if (!queue) return nullptr;
-  const auto properties =
-      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
-  const bool in_order = (properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
+  while (properties && *properties != 0 && *properties != CL_QUEUE_PROPERTIES) properties += 2;
+  remember_queue(queue, properties && *properties != 0 ? properties[1] : 0);
+  const QueueTraits kind = queue_traits(queue);
   const model::Origin& origin = this_origin();
   checker().transact([&](Findings&) {
     // Asking for the default device queue again returns the same one, with one more reference.
-    const auto known = properties.value_or(0) & CL_QUEUE_ON_DEVICE ? checker().model.queues.find(queue) : nullptr;
+    const auto known = kind.on_device ? checker().model.queues.find(queue) : nullptr;
     if (known && known->references > 0) {
       ++known->references;
       return;
     }
-    const auto made = checker().model.add_queue(queue, in_order, origin);
+    const auto made = checker().model.add_queue(queue, kind.in_order, origin);
     made->context = context;
+    made->always_blocks = kind.always_blocks;
     made->on_nvidia = checker().traits_of(context).is_nvidia;
   });
   return queue;

@@ -366,6 +366,7 @@ void describe_launch(Request& request, const Kernel& kernel, const Grid& grid) {
     model::Access* access = object ? describe_argument(request, object, parameter) : nullptr;
     if (!access) continue;
     access->argument = {kernel.signature, &parameter.description};
+    access->named_as_usm = argument.set_usm_pointer != nullptr;
     if (argument.svm_pointer) access->aim = Range::of(argument.svm_pointer, 1) - object->storage->host;
   }
   for (const auto& blocks : kernel.declared) {
@@ -374,6 +375,7 @@ void describe_launch(Request& request, const Kernel& kernel, const Grid& grid) {
       model::Access* access = block ? describe_argument(request, block, {}) : nullptr;
       if (!access) continue;
       access->argument = {kernel.signature, &kernel.signature->declared_svm};
+      access->named_as_usm = &blocks == &kernel.declared[1];
       access->aim = Range{};
     }
   }

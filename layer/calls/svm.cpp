@@ -1,6 +1,8 @@
 // Shared virtual memory.
 #include "layer/calls/svm.h"
 
+#include <unistd.h>
+
 #include "layer/calls/creation_flaws.h"
 #include "layer/calls/intercepts.h"
 #include "layer/calls/maps.h"
@@ -91,15 +93,21 @@ cl_int free_later(cl_command_queue queue, cl_uint pointer_count, void** pointers
   return result;
 }
 
+// Outside the main heap, a mapping may be the program's own.
+bool is_nobodys(Range bytes) {
+  if (!watch::is_mapped(bytes.begin)) return true;
+  if (heap_hooks() != HeapHooks::complete || bytes.size() < watch::HeapBlocks::kSmallest) return false;
+  const std::optional<watch::Area> heap = watch::area_at(address_of(sbrk(0)) - 1);
+  return heap && heap->range.contains(bytes.begin) && heap_block_at(bytes.begin).empty();
+}
+
 // Either side may be plain memory, and that may have the address of a freed block. False if it is no host memory.
 bool describe_side(Request& request, const void* pointer, size_t size, Use use) {
   const bool is_svm = request.svm(pointer, size, use);
   if (is_svm && request.model.svm_at(address_of(pointer))->storage->usm == model::Usm::device) return false;
   const model::StoragePtr freed = is_svm ? nullptr : request.model.freed_svm_at(address_of(pointer));
-  if (freed && freed->host == address_of(pointer) && heap_hooks() == HeapHooks::complete &&
-      size >= watch::HeapBlocks::kSmallest && heap_block_at(freed->host).empty()) {
+  if (freed && freed->host == address_of(pointer) && is_nobodys(Range::of(pointer, size)))
     rules::check_svm_pointer(freed->host, request.model, request.command.origin, request.out);
-  }
   const size_t before = request.command.host.size();
   request.host(pointer, size, use);
   return request.command.host.size() > before;
@@ -167,8 +175,8 @@ cl_int migrate(cl_command_queue queue, cl_uint pointer_count, const void** point
 
 void end_block(const model::ObjectPtr& block, const model::Origin& origin) {
   if (block->storage->usm) checker().indirect_access.freed(block->storage);
-  for (auto& users : checker().model.indirect_users)
-    std::erase_if(users, [](const model::NodePtr& user) { return !user->pending(); });
+  // A launch that has been handed over matters only for the data behind it.
+  checker().model.tidy_indirect_users_of(*block, !checker().watcher.deliveries().empty());
   checker().watcher.svm_ending(*block->storage);
   checker().model.svm_freed(block, origin);
 }

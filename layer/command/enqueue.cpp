@@ -37,8 +37,10 @@ void Enqueue::begin(Request& request) {
   queue_is_known_ = command_->queue != nullptr;
   if (!queue_is_known_) command_->queue = std::make_shared<model::Queue>();
   if (!queue_is_known_ || command_->queue->foreign) command_->mark_uncertain();
+  command_->blocking |= command_->queue->always_blocks;
   command_->origin.queue = command_->queue->lane.id;
   traits_ = checker().traits_of(command_->queue->context);
+  if (traits_.is_intel_cpu && !command_->queue->lane.in_order && checker().threads > 1) PrivateEvent::waits_poll = true;
   request.forbid((events_.count == 0) != (events_.waits == nullptr), clause::kWaitListAndCount);
   for (cl_event handle : wait_list_) {
     const auto event = live(model.events, handle, command_->origin, out);

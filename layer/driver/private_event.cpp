@@ -69,7 +69,7 @@ PrivateEventPtr PrivateEvent::make_user_event(cl_context context) {
 PrivateEventPtr PrivateEvent::mark_place(cl_command_queue queue, cl_context context, cl_uint count,
                                          const cl_event* waits, bool callbacks_hide_failure, cl_int& status) {
   cl_event marker = nullptr;
-  if (!is_out_of_order(queue)) {
+  if (queue_traits(queue).in_order) {
     status = driver().clEnqueueMarkerWithWaitList(queue, count, count > 0 ? waits : nullptr, &marker);
   } else if (cl_mem nothing = driver().clCreateBuffer(context, CL_MEM_READ_WRITE, 1, nullptr, &status)) {
     // There a real marker overtakes barriers on Intel's runtime, and follows all earlier commands on PoCL.
@@ -78,6 +78,13 @@ PrivateEventPtr PrivateEvent::mark_place(cl_command_queue queue, cl_context cont
     driver().clReleaseMemObject(nothing);
   }
   return status == CL_SUCCESS ? std::make_shared<PrivateEvent>(marker, callbacks_hide_failure) : nullptr;
+}
+
+cl_int PrivateEvent::run_to_end(const std::function<cl_int(cl_bool, cl_event*)>& transfer) {
+  if (!waits_poll) return transfer(CL_TRUE, nullptr);
+  cl_event done = nullptr;
+  const cl_int status = transfer(CL_FALSE, &done);
+  return status != CL_SUCCESS || PrivateEvent(done, false).wait() ? status : CL_OUT_OF_RESOURCES;
 }
 
 void PrivateEvent::set_complete() const {
@@ -94,6 +101,7 @@ cl_context PrivateEvent::context() const {
 
 bool PrivateEvent::wait() const {
   const Call own = own_call(driver_);
+  if (waits_poll) wait_at_most(std::chrono::years(1));
   const cl_int now = status();
   return now <= CL_COMPLETE ? now == CL_COMPLETE : driver_.clWaitForEvents(1, &handle_) == CL_SUCCESS;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <functional>
 #include <memory>
@@ -23,6 +24,12 @@ class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
   // An event that completes where a command with this wait list would start. Null, with `status`, if there is none.
   static std::shared_ptr<PrivateEvent> mark_place(cl_command_queue queue, cl_context context, cl_uint count,
                                                   const cl_event* waits, bool callbacks_hide_failure, cl_int& status);
+
+  // Intel's CPU runtime runs other queues' work inside a wait. While threads wait on an out-of-order queue, one more
+  // wait on any queue can deadlock it. Where that is possible, this is set, and clsan adds none.
+  static inline constinit std::atomic<bool> waits_poll = false;
+  // For a transfer of clsan's own, which is given its blocking flag and the place for its event.
+  static cl_int run_to_end(const std::function<cl_int(cl_bool, cl_event*)>& transfer);
 
   cl_event handle() const { return handle_; }
   cl_int status() const;

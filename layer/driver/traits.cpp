@@ -1,11 +1,27 @@
 #include "layer/driver/traits.h"
 
 #include <algorithm>
+#include <atomic>
 #include <climits>
+#include <mutex>
+#include <set>
 
 #include "layer/driver/vendors.h"
 
 namespace clsan::layer {
+namespace {
+
+// Those of cl_intel_exec_by_local_thread. Null until there is one.
+constinit std::atomic<std::set<cl_command_queue>*> local_queues = nullptr;
+constinit std::mutex local_queues_mutex;
+
+bool is_local(cl_command_queue queue) {
+  if (!local_queues) return false;
+  const std::lock_guard lock(local_queues_mutex);
+  return local_queues.load()->contains(queue);
+}
+
+}  // namespace
 
 std::vector<cl_device_id> devices_of(cl_context context) {
   std::size_t size = 0;
@@ -37,16 +53,30 @@ Traits ask_for_traits(cl_context context) {
     traits.has_system_svm |= query<cl_device_svm_capabilities>(info, device, CL_DEVICE_SVM_CAPABILITIES).value_or(0) &
                              CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
     traits.is_pocl = platform == "Portable Computing Language";
+    traits.is_intel_cpu |= cpu && platform.starts_with("Intel(R) OpenCL");
     traits.finish_may_return_early = traits.always_has_argument_info = platform == "rusticl";
   }
   traits.is_cpu = traits.shares_host_memory;
   return traits;
 }
 
-bool is_out_of_order(cl_command_queue queue) {
+void remember_queue(cl_command_queue queue, cl_command_queue_properties asked_for) {
+  const bool is_to_be_local = asked_for & CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL;
+  if (is_to_be_local == is_local(queue)) return;
+  const std::lock_guard lock(local_queues_mutex);
+  if (!local_queues) local_queues = new std::set<cl_command_queue>;
+  if (is_to_be_local)
+    local_queues.load()->insert(queue);
+  else
+    local_queues.load()->erase(queue);
+}
+
+QueueTraits queue_traits(cl_command_queue queue) {
   const auto properties =
-      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES);
-  return properties.value_or(0) & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+      query<cl_command_queue_properties>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES).value_or(0);
+  return {.in_order = (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
+          .on_device = (properties & CL_QUEUE_ON_DEVICE) != 0,
+          .always_blocks = is_local(queue)};
 }
 
 }  // namespace clsan::layer

@@ -17,6 +17,7 @@ struct Traits {
   bool is_cpu = false;  // even under the harsh driver
   bool is_pocl = false;
   bool is_nvidia = false;
+  bool is_intel_cpu = false;
   cl_ulong largest_allocation = 0;  // on any of them. Zero if unknown, as is the next.
   cl_uint least_alignment = 0;      // of a sub-buffer, in bytes
 };
@@ -25,6 +26,13 @@ struct Traits {
 std::vector<cl_device_id> devices_of(cl_context context);
 Traits ask_for_traits(cl_context context);
 // False too if the driver does not say.
-bool is_out_of_order(cl_command_queue queue);
+struct QueueTraits {
+  bool in_order;
+  bool on_device;
+  bool always_blocks;  // each command runs inside its call
+};
+// For each new queue. No query tells all that it was made with.
+void remember_queue(cl_command_queue queue, cl_command_queue_properties asked_for);
+QueueTraits queue_traits(cl_command_queue queue);
 
 }  // namespace clsan::layer

@@ -13,7 +13,7 @@ namespace {
 using CreateQueue = cl_command_queue (*)(cl_context, cl_device_id, const cl_properties*, cl_int*);
 cl_command_queue create_queue(CreateQueue real, cl_context context, cl_device_id device,
                               const cl_properties* properties, cl_int* status) {
-  return note_queue(real(context, device, properties, status), context);
+  return note_queue(real(context, device, properties, status), context, properties);
 }
 
 using CreateBufferNv = cl_mem (*)(cl_context, cl_mem_flags, cl_bitfield, std::size_t, void*, cl_int*);
@@ -54,11 +54,12 @@ void* wrapper_for(const Lookup& lookup) {
 }
 
 void* stand_in(const char* name, void* real, cl_platform_id platform) {
-  if (!real || is_ours(real) || is_harmless(name)) return real;
-  // For the functions of the dispatch table, loaders answer with their own entry points, which a layer sees anyway.
-  if (exported_entry(name)) return in_front_of(real, name);
+  if (!real || is_ours(real)) return real;
   const Lookup lookup{name, real, platform};
   if (void* wrapper = wrapper_for(lookup)) return wrapper;
+  if (is_harmless(name)) return real;
+  // For the functions of the dispatch table, loaders answer with their own entry points, which a layer sees anyway.
+  if (exported_entry(name)) return in_front_of(real, name);
   if (void* wrapper = wrap_unknown_function(lookup)) return wrapper;
   lose_track(name);
   return real;

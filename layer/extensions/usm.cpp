@@ -73,6 +73,13 @@ void finish_reads_into(const void* pointer) {
   checker().transact([&](Findings& out) { checker().complete(reads, out); });
 }
 
+// Intel's runtime does not look for the block behind a buffer, or among a kernel's SVM.
+bool is_known_to_use(const model::Command& command, const model::ObjectPtr& block) {
+  return std::ranges::any_of(command.accesses, [&](const model::Access& access) {
+    return access.object == block && (command.kind != Enqueue::Kind::kernel || access.named_as_usm);
+  });
+}
+
 cl_int free_when_unused(Free real, cl_context context, void* pointer) {
   const model::Origin& origin = this_origin();
   finish_reads_into(pointer);
@@ -82,13 +89,12 @@ cl_int free_when_unused(Free real, cl_context context, void* pointer) {
     model::Model& model = checker().model;
     const model::ObjectPtr block = model.svm_blocks.find(pointer);
     if (!block) return rules::check_svm_pointer(address_of(pointer), model, origin, out);
-    std::ranges::copy(model::Model::last_users_of(*block), std::back_inserter(users));
-    if (const auto kind = block->storage->usm) {
-      std::ranges::copy_if(model.indirect_users[index_of(*kind)], std::back_inserter(possible_users),
-                           [&](const model::NodePtr& node) {
-                             return node->pending() && model::as_command(node).queue->context == context;
-                           });
-    }
+    for (const model::NodePtr& node : model::Model::last_users_of(*block))
+      (is_known_to_use(model::as_command(node), block) ? users : possible_users).push_back(node);
+    std::ranges::copy_if(model.indirect_users_of(*block), std::back_inserter(possible_users),
+                         [&](const model::NodePtr& node) {
+                           return node->pending() && model::as_command(node).queue->context == context;
+                         });
     end_block(block, origin);
   });
   const Blocked blocked(users);
@@ -131,6 +137,23 @@ cl_int hint(cl_int (*real)(cl_command_queue, const void*, size_t, How, cl_uint, 
           [&](Events e) { return real(queue, pointer, size, how, e.count, e.waits, e.done); });
 }
 
+// Kernels use the variable unseen, and copies take its address for plain memory.
+using FindVariable = cl_int (*)(cl_device_id, cl_program, const char*, size_t*, void**);
+cl_int find_variable(FindVariable real, cl_device_id device, cl_program program, const char* name, size_t* size_ret,
+                     void** pointer) {
+  size_t own_size = 0;
+  size_t* const size = size_ret ? size_ret : &own_size;
+  const cl_int result = real(device, program, name, size, pointer);
+  if (result != CL_SUCCESS || !pointer) return result;
+  const Range bytes = Range::of(*pointer, *size);
+  checker().transact([&](Findings&) {
+    checker().unmodelled.emplace(this_call().name());
+    checker().model.has_unknown_memory = true;
+    checker().watcher.pin_for_good(bytes);
+  });
+  return result;
+}
+
 using CreateBuffer = cl_mem (*)(cl_context, Properties, cl_mem_flags, size_t, void*, cl_int*);
 cl_mem create_with_properties(CreateBuffer real, cl_context context, Properties properties, cl_mem_flags flags,
                               size_t size, void* host, cl_int* status) {
@@ -158,6 +181,7 @@ void* wrap_usm_function(const Lookup& lookup) {
   if (name == "clEnqueueMemsetINTEL") return wrap<set_bytes>(lookup);
   if (name == "clEnqueueMigrateMemINTEL") return wrap<hint<cl_mem_migration_flags>>(lookup);
   if (name == "clEnqueueMemAdviseINTEL") return wrap<hint<cl_uint>>(lookup);
+  if (name == "clGetDeviceGlobalVariablePointerINTEL") return wrap<find_variable>(lookup);
   if (name == "clCreateBufferWithPropertiesINTEL") return wrap<create_with_properties>(lookup);
   return nullptr;
 }

@@ -141,11 +141,13 @@ std::string Device::run_macro_kernel(const std::vector<std::string>& names, cons
   const auto out = buffer(text.size(), text.data());
   cl_mem memory = out.get();
   const std::size_t one = 1;
+  const auto read = [&](cl_bool blocking, cl_event* done) {
+    return driver().clEnqueueReadBuffer(queue(), memory, blocking, 0, text.size(), text.data(), 0, nullptr, done);
+  };
   if (!kernel || !out || driver().clSetKernelArg(kernel.get(), 0, sizeof(cl_mem), &memory) != CL_SUCCESS ||
       driver().clEnqueueNDRangeKernel(queue(), kernel.get(), 1, nullptr, &one, &one, 0, nullptr, nullptr) !=
           CL_SUCCESS ||
-      driver().clEnqueueReadBuffer(queue(), memory, CL_TRUE, 0, text.size(), text.data(), 0, nullptr, nullptr) !=
-          CL_SUCCESS)
+      PrivateEvent::run_to_end(read) != CL_SUCCESS)
     return "";
   text.resize(text.find('\0'));
   return text;

@@ -170,7 +170,10 @@ class Launch {
       awaited_ = false;
       return;
     }
-    report_->arrived = launch.wait() && report_->read(own_queue_, CL_TRUE, {}) == CL_SUCCESS;
+    const auto read = [&](cl_bool blocking, cl_event* done) {
+      return report_->read(own_queue_, blocking, {0, nullptr, done});
+    };
+    report_->arrived = launch.wait() && PrivateEvent::run_to_end(read) == CL_SUCCESS;
     if (report_->arrived) traces_.download(*twin_->device, report_->marks(), report_->instance.stamp);
   }
 

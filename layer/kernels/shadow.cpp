@@ -1,6 +1,7 @@
 #include "layer/kernels/shadow.h"
 
 #include "layer/driver/call.h"
+#include "layer/driver/private_event.h"
 
 namespace clsan::layer {
 namespace {
@@ -63,11 +64,14 @@ bool KernelShadow::upload(Device& device) {
   const rewrite::ShadowState written = purpose_ == Purpose::accesses ? rewrite::kUntouched : rewrite::kStored;
   if (!buffer_) return false;
   const bool sent = transfer_all(std::exchange(outdated_, {}), [&](Range part) {
-    return driver().clEnqueueWriteBuffer(device.queue(), buffer(), CL_TRUE, part.begin, part.size(),
-                                         make_shadow(part, written, unwritten).data(), 0, nullptr, nullptr);
+    const auto bytes = make_shadow(part, written, unwritten);
+    return PrivateEvent::run_to_end([&](cl_bool blocking, cl_event* done) {
+      return driver().clEnqueueWriteBuffer(device.queue(), buffer(), blocking, part.begin, part.size(), bytes.data(), 0,
+                                           nullptr, done);
+    });
   });
   // A blocking write may return before another queue can see it.
-  return sent && driver().clFinish(device.queue()) == CL_SUCCESS;
+  return sent && (PrivateEvent::waits_poll || driver().clFinish(device.queue()) == CL_SUCCESS);
 }
 
 bool KernelShadow::download(Device& device, std::vector<Range> parts, Touched& touched) {
@@ -75,8 +79,10 @@ bool KernelShadow::download(Device& device, std::vector<Range> parts, Touched& t
   std::vector<std::uint8_t> bytes;
   return transfer_all(outdated_, [&](Range part) {
     bytes.resize(part.size());
-    const cl_int status = driver().clEnqueueReadBuffer(device.queue(), buffer(), CL_TRUE, part.begin, part.size(),
-                                                       bytes.data(), 0, nullptr, nullptr);
+    const cl_int status = PrivateEvent::run_to_end([&](cl_bool blocking, cl_event* done) {
+      return driver().clEnqueueReadBuffer(device.queue(), buffer(), blocking, part.begin, part.size(), bytes.data(), 0,
+                                          nullptr, done);
+    });
     touched.add(part.begin, bytes);
     return status;
   });

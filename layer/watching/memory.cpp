@@ -97,6 +97,12 @@ void Watcher::leave_alone(Range bytes) {
   storages_.unwatch(bytes);
 }
 
+void Watcher::pin_for_good(Range bytes) {
+  leave_alone(bytes);
+  has_kept_pins_ = true;
+  table_.pin(bytes, Protection::open).keep();
+}
+
 void Watcher::stop(const std::string& cause) {
   resources_.stop(cause);
   polled_.forget();

@@ -75,6 +75,8 @@ class Watcher {
   void svm_ending(const model::Storage& storage);
   void memory_ending(Range bytes, const model::Origin& origin, Findings& out);
   void leave_alone(Range bytes);
+  // The driver may use these bytes at any time from now on.
+  void pin_for_good(Range bytes);
   void stop(const std::string& cause);
   void exiting(Findings& out);
   bool shares_memory_with_children() const { return maps_.has_aliases(); }

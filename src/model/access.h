@@ -30,6 +30,7 @@ struct ByteAccess {
   bool exact = true;      // false for a kernel that touches some of `bytes`
   bool observed = false;  // a twin has judged its loads and entered its stores in the definedness
   bool logged = false;
+  bool named_as_usm = false;  // to a kernel, by a call of that extension
   Command* command = nullptr;
   boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>,
                                     boost::intrusive::optimize_size<true>>

@@ -37,9 +37,6 @@ class Model {
   // An unknown extension has allocated memory, which may lie where freed SVM was.
   bool has_unknown_memory = false;
 
-  // By kind. Every pending launch with indirect access is one of these, or comes before one.
-  std::array<std::vector<NodePtr>, kUsmKinds> indirect_users;
-
   AccessLog<HostAccess> host_accesses;
   RangeIndex<StoragePtr> host_storages;  // by address: CL_MEM_USE_HOST_PTR memory in use, and SVM
   RangeIndex<StoragePtr> freed_svm;
@@ -69,6 +66,11 @@ class Model {
 
   // Every pending command that keeps the object alive is one of these, or comes before one.
   static const std::vector<NodePtr>& last_users_of(const MemObject& object);
+
+  // Every pending launch whose indirect access can reach the block is one of these, or comes before one.
+  std::span<const NodePtr> indirect_users_of(const MemObject& block) const;
+  // Drops those of them that are over, and perhaps those that are handed over.
+  void tidy_indirect_users_of(const MemObject& block, bool keeps_handed_over);
 
   ObjectPtr add_svm(Range bytes, Storage::Kind kind, const Origin& origin, const char* noun = "SVM block");
   ObjectPtr svm_at(std::uintptr_t address) const;
@@ -123,6 +125,7 @@ class Model {
   std::uint64_t object_count_ = 0;
   std::unordered_multimap<std::uintptr_t, MapPtr> live_maps_;
   std::deque<ObjectPtr> freed_svm_order_;
+  std::array<std::vector<NodePtr>, kUsmKinds> indirect_users_;  // by kind, oldest first
 };
 
 }  // namespace clsan::model

@@ -112,7 +112,7 @@ void Model::record(const CommandPtr& command) {
   for (Access& access : command->accesses) record_access(*command, access);
   for (HostAccess& access : command->host) record_host_access(*command, access);
   for (std::size_t kind = 0; kind < kUsmKinds; ++kind) {
-    if (command->indirect[kind]) note_user(indirect_users[kind], *command);
+    if (command->indirect[kind]) note_user(indirect_users_[kind], *command);
   }
   if (command->in_place) append_to_recent(command->accesses[0].object->storage->in_place_transfers, command.get());
   if (command->map && command->kind == Command::Kind::map) record_map(command);

@@ -123,12 +123,29 @@ const std::vector<NodePtr>& Model::last_users_of(const MemObject& object) {
   return object.is_root ? object.storage->last_users : object.last_users;
 }
 
+std::span<const NodePtr> Model::indirect_users_of(const MemObject& block) const {
+  if (!block.storage->usm) return {};
+  const std::vector<NodePtr>& all = indirect_users_[index_of(*block.storage->usm)];
+  return {std::ranges::upper_bound(all, block.storage->last_command_before, {}, &Node::id), all.end()};
+}
+
+void Model::tidy_indirect_users_of(const MemObject& block, bool keeps_handed_over) {
+  const auto count = std::ssize(indirect_users_of(block));
+  if (count == 0) return;
+  std::vector<NodePtr>& all = indirect_users_[index_of(*block.storage->usm)];
+  const auto is_done = [&](const NodePtr& node) {
+    return !node->pending() || (as_command(node).handed_over && !keeps_handed_over);
+  };
+  all.erase(std::remove_if(all.end() - count, all.end(), is_done), all.end());
+}
+
 ObjectPtr Model::add_svm(Range bytes, Storage::Kind kind, const Origin& origin, const char* noun) {
   ObjectPtr block = make_root(noun, ++object_count_, bytes.size(), origin);
   Storage& storage = *block->storage;
   storage.kind = kind;
   storage.host = bytes.begin;
   storage.svm_block = block;
+  storage.last_command_before = order.last_id();
   ++svm_changes;
   forget_freed_svm(bytes);
   index_host_storage(block->storage);

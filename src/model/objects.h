@@ -32,6 +32,7 @@ struct Queue : Counted {
   std::uint64_t flushed_through = 0;
   void* context = nullptr;
   bool on_nvidia = false;
+  bool always_blocks = false;
   bool foreign = false;  // made unseen, so its properties are unknown
 };
 
@@ -107,7 +108,8 @@ struct Storage {
   std::vector<std::shared_ptr<HostOverlap>> overlaps;
   std::unique_ptr<CopiedSource> copied_source;
   std::weak_ptr<MemObject> svm_block;
-  std::shared_ptr<void> kernel_shadow;  // kept between launches. The model never looks at it.
+  std::uint64_t last_command_before = 0;  // its allocation
+  std::shared_ptr<void> kernel_shadow;    // kept between launches. The model never looks at it.
   unsigned reads_to_elsewhere = 0;
   std::optional<std::uint64_t> replaced_flags;  // if clsan supplied the memory: the host pointer flags asked for
 

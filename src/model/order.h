@@ -176,6 +176,8 @@ class Order {
   // The pending ones among `nodes` and all that they follow, but for what lies behind one that `go_on` refuses.
   static std::vector<NodePtr> pending_ancestry(const Nodes& nodes, bool (*go_on)(const NodePtr&) = nullptr);
 
+  std::uint64_t last_id() const { return last_id_; }
+
   // Oldest first, without user events.
   const PendingNodes& pending() const { return pending_; }
 

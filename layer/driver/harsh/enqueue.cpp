@@ -46,7 +46,8 @@ Enqueue::Enqueue(cl_command_queue queue, cl_uint count, const cl_event* waits, c
       blocking_(blocking != CL_FALSE),
       context_(query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT).value_or(nullptr)) {
   if (list_is_valid_) waits_.assign(waits, waits + count);
-  in_order_ = !is_out_of_order(queue);
+  queue_ = queue_traits(queue);
+  blocking_ |= queue_.always_blocks;
   const Lock lock;
   traits = traits_of(context_);
 }
@@ -62,7 +63,7 @@ void Enqueue::place() {
   State& all = state();
   std::shared_ptr<Queue>& queue = all.queues[handle_];
   if (!queue) (queue = std::make_shared<Queue>())->lane.id = ++all.lanes;
-  queue->lane.in_order = in_order_;
+  queue->lane.in_order = queue_.in_order;
   queue->is_pocl = traits.is_pocl;
   command_->queue = queue;
   // Whatever is enqueued during this call may come first in the real queue, so that a held command could block it.
@@ -74,9 +75,11 @@ void Enqueue::place() {
   all.order.place(*command_, queue->lane, fence, waits);
   if (may_wait_for_host || all.has_unseen_commands) command_->mark_uncertain();
   if (before_forwarding) before_forwarding();
-  command_->may_follow_all = !in_order_ && !may_be_held;
+  command_->may_follow_all = !queue_.in_order && !may_be_held;
 
   const auto note_if_earlier = [&](Command* map) {
+    const CommandPtr waiter = map->behind_delivery.lock();
+    if (waiter && waiter->pending() && model::Order::happens_before(*waiter, *command_)) return;
     if (map == also_after.get() || model::Order::happens_before(*map, *command_))
       deliver_first_.push_back(map->shared_from_this());
   };
@@ -125,6 +128,7 @@ model::Nodes Enqueue::add(cl_event event) {
   const bool has_unknown_place = overlaps_ != queue.overlaps + state().overlaps;
   if (has_unknown_place) command_->mark_uncertain();
   state().order.add(command_, queue.lane);
+  for (const model::NodePtr& map : deliver_first_) as_command(map).behind_delivery = command_;
   if (event) state().commands[event] = command_;
   if (is_delayed_) hold(command_, gate_);
   if (gate_) gate_->last_step = std::move(last_step);
@@ -146,7 +150,7 @@ cl_int Enqueue::forward_watched(const Forward& forward, cl_event& event) {
   {
     const Lock lock;
     // Once, the real driver may only have been compiling a kernel.
-    is_synchronous = stalls_by_kind()[forward.target_type()] >= 2;
+    is_synchronous = queue_.always_blocks || stalls_by_kind()[forward.target_type()] >= 2;
     could_stall = !is_synchronous && (gate_ || holds_any());
     if (is_synchronous) opened = let_start();
   }
@@ -172,6 +176,7 @@ cl_int Enqueue::run(const Forward& forward) {
     return status;
   }
   is_delayed_ = may_be_held && !blocking_ && takes(Use::late_start);
+  if (queue_.always_blocks) start_all();
   place();
   cl_event event = nullptr;
   cl_int status = close_gate();

@@ -58,7 +58,7 @@ class Enqueue {
   cl_event* done_;
   bool blocking_;
   cl_context context_;
-  bool in_order_;
+  QueueTraits queue_;
 
   CommandPtr command_ = std::make_shared<Command>();
   GatePtr gate_;

@@ -158,3 +158,24 @@ SCENARIO(usm_copy_takes_its_data_from_a_pending_read, extended) {
   cl.finish();
   CHECK(all_equal(results, 1));
 }
+
+SCENARIO(commands_of_a_thread_local_queue_end_with_their_calls) {
+  cl_command_queue local =
+      clCreateCommandQueue(cl.context, cl.device, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, nullptr);
+  require(local != nullptr, "thread-local queues");
+  cl_mem first = cl.buffer(0);
+  cl_mem second = cl.buffer(0);
+  int* results = heap_ints(0);
+  Event filled;
+  cl.start_fill(first, 1, {.done = &filled});
+  CHECK_CL(clFlush(cl.queue));
+  cl.start_read(first, results, {.on = local, .after = filled});
+  cl.start_write(second, results, {.on = local});
+  CHECK(all_equal(results, 1));
+  cl.launch(cl.kernel(Kernel::increment, second), {.on = local});
+  int* mapped = cl.start_map(second, kReadWrite, {.on = local});
+  CHECK(all_equal(mapped, 2));
+  set_all(mapped, 3);
+  cl.start_unmap(second, mapped, {.on = local});
+  CHECK(cl.holds(second, 3));
+}

@@ -208,3 +208,32 @@ SCENARIO(system_memory_takes_the_place_of_a_freed_block) {
   CHECK(ints[0] == 2);
   cl.start_svm_unmap(ints);
 }
+
+SCENARIO(source_of_a_copy_takes_the_place_of_a_freed_block) {
+  constexpr size_t kSize = 64 << 20;
+  int* target = ones(cl);
+  int* block = cl.svm(0, kSize);
+  void* const page = reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(block) / kPage * kPage);
+  clSVMFree(cl.context, block);
+  // A driver that keeps the block's pages leaves nothing to confuse.
+  if (mmap(page, 2 * kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != page) block = heap_ints(0);
+  set_all(block, 2);
+  cl.start_svm_copy(block, target);
+  CHECK(cl.svm_holds(target, 2));
+}
+
+SCENARIO(mapped_block_takes_the_place_of_one_whose_unmap_is_not_awaited) {
+  constexpr How kSmall{.bytes = kPage};
+  cl_mem buffer = cl.buffer(0);
+  for (int round = 1; round <= 40; ++round) {
+    int* block = cl.svm(0, kPage);
+    cl.start_svm_fill(block, round, kSmall);
+    cl.svm_map(block, CL_MAP_READ, kSmall);
+    CHECK(all_equal(block, round, kPage / sizeof(int)));
+    cl.start_write(buffer, block, kSmall);
+    cl.start_svm_unmap(block);
+    cl.start_svm_free(block);
+    cl.dawdle();
+  }
+  cl.finish();
+}

@@ -119,3 +119,21 @@ SCENARIO(threads_all_trip_over_one_pending_read) {
   cl.finish();
   CHECK(all_equal(results, 1));
 }
+
+SCENARIO(threads_launch_and_read_on_one_out_of_order_queue, kernels) {
+  cl_command_queue shared = cl.out_of_order_queue();
+  const auto work = [&] {
+    cl_mem buffer = cl.buffer(0, kPage);
+    cl_kernel kernel = cl.kernel(Kernel::increment, buffer);
+    int* results = heap_ints(0);
+    for (int round = 1; round <= 200; ++round) {
+      Event launched;
+      cl.launch(kernel, {.on = shared, .bytes = kPage, .done = &launched});
+      cl.read(buffer, results, {.on = shared, .bytes = kPage, .after = launched});
+      CHECK(results[0] == round);
+    }
+  };
+  const Thread first(work);
+  const Thread second(work);
+  work();
+}

@@ -308,3 +308,67 @@ SCENARIO(usm_is_allocated_while_a_callback_holds_up_a_map, also_extended) {
   CHECK(all_equal(mapped, 2));
   cl.start_unmap(buffer, mapped);
 }
+
+SCENARIO(blocking_free_waits_for_a_kernel, also_extended) {
+  int* block = on_device(cl, 1);
+  cl.launch(on(cl, cl.kernel(Kernel::increment), block));
+  CHECK_CL(clFlush(cl.queue));
+  CHECK_CL(USM(clMemBlockingFreeINTEL)(cl.context, block));
+  int* results = heap_ints(0);
+  cl.start_read(cl.buffer(1), results);
+  use(results[kMiddle]);  // error: read-not-ready
+  cl.finish();
+}
+
+SCENARIO(blocking_free_overlooks_a_kernel_with_a_buffer_over_the_block) {
+  constexpr Source kSlow{HERE, R"(
+    kernel void run(global volatile int* data, global int* unused) {
+      for (int round = 0; round < 2000; ++round) data[get_global_id(0)] += 1;
+    }
+  )"};
+  int* block = on_device(cl, 0);
+  int* unused = on_host(cl);
+  cl_mem buffer = cl.buffer_over(unused);
+  cl_kernel kernel = on(cl, kSlow.kernel(cl), block);
+  CHECK_CL(clSetKernelArg(kernel, 1, sizeof buffer, &buffer));
+  cl.launch(kernel);
+  CHECK_CL(clReleaseMemObject(buffer));
+  CHECK_CL(clFlush(cl.queue));
+  CHECK_CL(USM(clMemBlockingFreeINTEL)(cl.context, unused));
+  cl.finish();
+  CHECK(holds(cl, block, 2000));
+}
+
+SCENARIO(blocks_are_allocated_between_launches_that_follow_pointers, also_extended, kernels) {
+  cl_kernel kernel = following(cl, on_device(cl, 1));
+  allow(kernel, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL);
+  int* many[1500];
+  for (int*& block : many) block = on_device(cl, 0, 64);
+  for (int round = 0; round < 8; ++round) {
+    int* block = on_device(cl, 1);
+    int* link = on_device(cl, 0, sizeof block);
+    copy(cl, &block, link, CL_TRUE, sizeof block);
+    cl.launch(on(cl, kernel, link));
+    CHECK(holds(cl, block, 2));
+  }
+  for (int* block : many) CHECK_CL(USM(clMemFreeINTEL)(cl.context, block));
+}
+
+SCENARIO(program_variable_is_copied_around_a_kernel) {
+  constexpr Source kCounters{HERE, R"(
+    global int counters[65536];
+    kernel void run() { counters[get_global_id(0)] += 1; }
+  )"};
+  require_extension(cl, kUsm);
+  cl_kernel kernel = kCounters.kernel(cl, "-cl-std=CL2.0");
+  cl_program program = nullptr;
+  CHECK_CL(clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, nullptr));
+  size_t size = 0;
+  int* counters = nullptr;
+  CHECK_CL(extension(cl, "clGetDeviceGlobalVariablePointerINTEL", cl.device, program, "counters", &size, &counters));
+  int* before = heap_ints(0);
+  copy(cl, heap_ints(1), counters, CL_FALSE);
+  copy(cl, counters, before, CL_FALSE);
+  cl.launch(kernel);
+  CHECK(holds(cl, counters, 2) && all_equal(before, 1));
+}
