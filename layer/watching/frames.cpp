@@ -8,15 +8,14 @@
 namespace clsan::layer {
 namespace {
 
-bool is_overwritten(const report::FrameMark& mark) {
-  return *reinterpret_cast<const std::uintptr_t*>(mark.slot) != mark.value;
-}
-
-// A fibre's stack pointer says nothing of the thread's own frames, and its stack may be an array in one of them. A
-// caller that has really got control back has made a new call, and so has replaced a return address.
 bool has_ended(const Frames::Frame& frame, std::uintptr_t stack_pointer) {
-  const bool is_above = stack_pointer > frame.marks[0].slot && frame.stack.contains(stack_pointer);
-  return is_above ? std::ranges::any_of(frame.marks, is_overwritten) : is_overwritten(frame.marks[0]);
+  const report::FrameMark& own = frame.marks[0];
+  if (*reinterpret_cast<const std::uintptr_t*>(own.slot) != own.value) return true;
+  if (stack_pointer <= own.slot || !frame.stack.contains(stack_pointer)) return false;
+  // A fibre's stack may be an array in one of the thread's frames, but it has none of them among its callers.
+  const std::vector<report::FrameMark> now = report::frames_from(stack_pointer);
+  return std::ranges::find_first_of(now, frame.marks, {}, &report::FrameMark::slot, &report::FrameMark::slot) !=
+         now.end();
 }
 
 }  // namespace

@@ -111,7 +111,7 @@ StackId intern(const RawStack& stack) {
   const Walk& walk = cache->walks.walk_from(caller());
   for (std::size_t i = 1; i < walk.checkable; ++i) {
     if (walk.marks[i - 1].end <= address && address < walk.marks[i].end)
-      return {walk.marks.begin() + i, walk.marks.begin() + walk.checkable};
+      return {walk.marks.data() + i, walk.marks.data() + walk.checkable};
   }
   return {};
 }

@@ -175,6 +175,7 @@ Instruction decoded(std::initializer_list<std::uint8_t> bytes) {
 
 TEST(Decoder, TellsTheEndOfAFrameFromAChangeOfStack) {
   EXPECT_TRUE(decoded({0x48, 0x89, 0xec}).may_step);   // mov %rbp, %rsp
+  EXPECT_TRUE(decoded({0x4c, 0x89, 0xec}).may_step);   // mov %r13, %rsp
   EXPECT_FALSE(decoded({0x48, 0x89, 0xf4}).may_step);  // mov %rsi, %rsp
   EXPECT_FALSE(decoded({0x48, 0x8b, 0xe6}).may_step);  // the same, encoded the other way
   EXPECT_FALSE(decoded({0x48, 0x8b, 0x23}).may_step);  // mov (%rbx), %rsp

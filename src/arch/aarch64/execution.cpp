@@ -48,8 +48,9 @@ bool run_plain(Word word, const Decoded& decoded, Registers& registers) {
   // Another stack may have no room for a signal, and may lie inside this one.
   constexpr std::uint64_t kLargestFrame = 64 << 10;
   constexpr Word kMoveToSp = 0x9100001f;
-  constexpr unsigned kFramePointer = 29;
-  const bool may_change_stack = with_register(word, kSourceField, 0) == kMoveToSp && field(word, 9, 5) != kFramePointer;
+  constexpr unsigned kFirstPreserved = 19;  // by calls. Another stack comes as an argument.
+  const bool may_change_stack =
+      with_register(word, kSourceField, 0) == kMoveToSp && field(word, 9, 5) < kFirstPreserved;
   const std::uint64_t before = std::exchange(registers.x[kSpOrZero], sp);
   return !may_change_stack && (!decoded.destination_may_be_sp || sp - before + kLargestFrame < 2 * kLargestFrame);
 }

@@ -62,10 +62,12 @@ class Decoder : Encoding {
     return !is_plain(0x8b) && !names_memory() && second_register() == kStackPointer && !ends_frame(first_register());
   }
 
-  // Whether loading the stack pointer from this register only ends a frame. The lazy binder keeps its own in rbx.
+  // A frame or an array of variable length ends from a register that calls preserve. Another stack comes as an
+  // argument.
   bool ends_frame(unsigned number) const {
     constexpr std::uintptr_t kLargestFrame = 64 << 10;
-    return (kRegisters[number] == REG_RBP || kRegisters[number] == REG_RBX) &&
+    constexpr std::array kPreserved{REG_RBX, REG_RBP, REG_R12, REG_R13, REG_R14, REG_R15};
+    return std::ranges::count(kPreserved, kRegisters[number]) > 0 &&
            numbered(number) - stack_pointer(context_) < kLargestFrame;
   }
 

@@ -221,3 +221,22 @@ SCENARIO(rejected_unmap_leaves_the_map_alive) {
   cl.start_unmap(buffer, mapped);
   CHECK(cl.holds(buffer, 2));
 }
+
+[[gnu::noinline]] static void upload_from_a_frame(const Device& cl) {
+  int source[256] = {};
+  // in stage_ends_under_its_write, below, error: host-memory-freed
+  cl.start_write(cl.buffer(0), source, {.bytes = sizeof source});
+}
+
+// The next stage has the same return address, and never reaches down to the frame that has ended.
+SCENARIO(stage_ends_under_its_write) {
+  void (*const volatile stages[])(const Device&) = {[](const Device& device) {
+                                                      volatile char scratch[256 << 10];
+                                                      scratch[0] = 0;
+                                                      upload_from_a_frame(device);
+                                                      use(scratch[0]);
+                                                    },
+                                                    [](const Device& device) { device.finish(); }};
+  const volatile int count = 2;
+  for (int index = 0; index < count; ++index) stages[index](cl);
+}
