@@ -38,6 +38,7 @@ void Enqueue::begin(Request& request) {
   if (!queue_is_known_) command_->queue = std::make_shared<model::Queue>();
   if (!queue_is_known_ || command_->queue->foreign) command_->mark_uncertain();
   command_->blocking |= command_->queue->always_blocks;
+  command_->queue->last_thread = &this_thread;
   command_->origin.queue = command_->queue->lane.id;
   traits_ = checker().traits_of(command_->queue->context);
   if (traits_.is_intel_cpu && !command_->queue->lane.in_order && checker().threads > 1) PrivateEvent::waits_poll = true;
@@ -53,6 +54,8 @@ void Enqueue::described(const Request& request) {
   Findings& out = request.out;
   flaw_ = request.first_flaw;
   Checker& state = checker();
+  // Markers and barriers of such a queue end at once, whatever their wait lists.
+  if (command_->queue->always_blocks && command_->kind == Kind::other && command_->accesses.empty()) waits_.clear();
   state.model.place(*command_, fence_, waits_);
   rules::check_request(*command_, state.model, out);
   follows_deliveries_ = !state.watcher.deliveries().empty();

@@ -69,10 +69,11 @@ PrivateEventPtr PrivateEvent::make_user_event(cl_context context) {
 PrivateEventPtr PrivateEvent::mark_place(cl_command_queue queue, cl_context context, cl_uint count,
                                          const cl_event* waits, bool callbacks_hide_failure, cl_int& status) {
   cl_event marker = nullptr;
-  if (queue_traits(queue).in_order) {
+  if (const QueueTraits kind = queue_traits(queue); kind.in_order && !kind.always_blocks) {
     status = driver().clEnqueueMarkerWithWaitList(queue, count, count > 0 ? waits : nullptr, &marker);
   } else if (cl_mem nothing = driver().clCreateBuffer(context, CL_MEM_READ_WRITE, 1, nullptr, &status)) {
-    // There a real marker overtakes barriers on Intel's runtime, and follows all earlier commands on PoCL.
+    // There a real marker overtakes barriers or its wait list on Intel's runtime, and follows all earlier commands on
+    // PoCL.
     const char zero = 0;
     status = driver().clEnqueueFillBuffer(queue, nothing, &zero, 1, 0, 1, count, count > 0 ? waits : nullptr, &marker);
     driver().clReleaseMemObject(nothing);
@@ -100,8 +101,13 @@ cl_context PrivateEvent::context() const {
 }
 
 bool PrivateEvent::wait() const {
+  // Not for ever: while the driver's workers are busy, only a waiting thread can run the command.
+  if (waits_poll) wait_at_most(std::chrono::seconds(1));
+  return wait_for_program();
+}
+
+bool PrivateEvent::wait_for_program() const {
   const Call own = own_call(driver_);
-  if (waits_poll) wait_at_most(std::chrono::years(1));
   const cl_int now = status();
   return now <= CL_COMPLETE ? now == CL_COMPLETE : driver_.clWaitForEvents(1, &handle_) == CL_SUCCESS;
 }

@@ -26,7 +26,7 @@ class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
                                                   const cl_event* waits, bool callbacks_hide_failure, cl_int& status);
 
   // Intel's CPU runtime runs other queues' work inside a wait. While threads wait on an out-of-order queue, one more
-  // wait on any queue can deadlock it. Where that is possible, this is set, and clsan adds none.
+  // wait on any queue can deadlock it. Where that is possible, this is set, and clsan polls first.
   static inline constinit std::atomic<bool> waits_poll = false;
   // For a transfer of clsan's own, which is given its blocking flag and the place for its event.
   static cl_int run_to_end(const std::function<cl_int(cl_bool, cl_event*)>& transfer);
@@ -35,6 +35,8 @@ class PrivateEvent : public std::enable_shared_from_this<PrivateEvent> {
   cl_int status() const;
   // False if the command has failed.
   bool wait() const;
+  // The same, in place of a wait that the program has asked the driver for.
+  bool wait_for_program() const;
   // False if the command is not over by then.
   bool wait_at_most(std::chrono::seconds limit) const;
   // Runs `work(succeeded)` once: now if the command is over, else on another thread. Only the first use calls the

@@ -97,7 +97,10 @@ void Model::place(Command& command, Fence fence, const Nodes& waits) {
     std::erase_if(cross_queue_waits, [](const CrossQueueWait& wait) { return !wait.unflushed(); });
     const CrossQueueWait wait{earlier.shared_from_this(), command.shared_from_this()};
     if (!wait.unflushed()) continue;
-    cross_queue_waits.size() < kMaxCrossQueueWaits ? cross_queue_waits.push_back(wait) : exceeded(Budget::queue_waits);
+    // Another thread may be about to flush its queue.
+    const bool is_judged =
+        earlier.queue->last_thread == queue.last_thread && cross_queue_waits.size() < kMaxCrossQueueWaits;
+    is_judged ? cross_queue_waits.push_back(wait) : exceeded(Budget::queue_waits);
   }
 }
 

@@ -31,6 +31,7 @@ struct Queue : Counted {
   Lane lane;
   std::uint64_t flushed_through = 0;
   void* context = nullptr;
+  const void* last_thread = nullptr;  // to enqueue on it
   bool on_nvidia = false;
   bool always_blocks = false;
   bool foreign = false;  // made unseen, so its properties are unknown

@@ -71,7 +71,9 @@ void Enqueue::place() {
   if (++queue->enqueues > 1 || all.extension_calls > 0) ++queue->overlaps;
 
   model::Nodes waits{also_after};
-  for (cl_event event : waits_) waits.push_back(command_of(event));
+  // Markers and barriers of such a queue end at once, whatever their wait lists.
+  const bool ignores_waits = queue_.always_blocks && !may_be_held && !may_wait_for_host;
+  for (cl_event event : waits_) waits.push_back(ignores_waits ? nullptr : command_of(event));
   all.order.place(*command_, queue->lane, fence, waits);
   if (may_wait_for_host || all.has_unseen_commands) command_->mark_uncertain();
   if (before_forwarding) before_forwarding();
@@ -212,7 +214,7 @@ cl_int Enqueue::run(const Forward& forward) {
 
 bool await(const model::NodePtr& node) {
   const PrivateEventPtr event = event_of(node);
-  if (event && !event->wait()) return false;
+  if (event && !event->wait_for_program()) return false;
   completed({node});
   return true;
 }

@@ -29,7 +29,7 @@ void await_all(model::Nodes nodes) {
     nodes.pop_back();
     if (!seen.insert(node.get()).second) continue;
     over.push_back(node);
-    if (const PrivateEventPtr event = event_of(node); event && event->wait()) continue;
+    if (const PrivateEventPtr event = event_of(node); event && event->wait_for_program()) continue;
     const Lock lock;
     std::ranges::copy(node->predecessors(), std::back_inserter(nodes));
   }

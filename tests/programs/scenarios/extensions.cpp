@@ -179,3 +179,18 @@ SCENARIO(commands_of_a_thread_local_queue_end_with_their_calls) {
   cl.start_unmap(second, mapped, {.on = local});
   CHECK(cl.holds(second, 3));
 }
+
+SCENARIO(marker_of_a_thread_local_queue_ends_before_its_wait_list) {
+  cl_command_queue local =
+      clCreateCommandQueue(cl.context, cl.device, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, nullptr);
+  require(local != nullptr, "thread-local queues");
+  int* results = heap_ints(0);
+  const Gate gate(cl);
+  Event read;
+  cl.start_read(cl.buffer(1), results, {.after = gate, .done = &read});
+  CHECK_CL(clFlush(cl.queue));
+  cl.marker({.on = local, .after = read});
+  gate.open();
+  read.wait();
+  CHECK(all_equal(results, 1));
+}

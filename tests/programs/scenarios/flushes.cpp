@@ -90,3 +90,20 @@ SCENARIO(callback_needs_a_lock_that_is_held_over_the_flush) {
   CHECK_CL(clFlush(cl.queue));
   pthread_mutex_unlock(&mutex);
 }
+
+SCENARIO(awaited_queue_is_flushed_later_by_its_own_thread) {
+  cl_mem buffer = cl.buffer(0);
+  Event filled;
+  Latch enqueued;
+  const auto produce = [&] {
+    cl.start_fill(buffer, 1, {.done = &filled});
+    enqueued.set();
+    usleep(200'000);
+    CHECK_CL(clFlush(cl.queue));
+  };
+  const Thread producer(produce);
+  enqueued.wait();
+  int* results = heap_ints(0);
+  cl.read(buffer, results, {.on = cl.new_queue(), .after = filled});
+  CHECK(all_equal(results, 1));
+}
