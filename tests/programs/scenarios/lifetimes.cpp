@@ -228,15 +228,18 @@ SCENARIO(rejected_unmap_leaves_the_map_alive) {
   cl.start_write(cl.buffer(0), source, {.bytes = sizeof source});
 }
 
+static void uploading_stage(const Device& cl) {
+  volatile char scratch[256 << 10];
+  scratch[0] = 0;
+  upload_from_a_frame(cl);
+  use(scratch[0]);
+}
+
+static void waiting_stage(const Device& cl) { CHECK_CL(clFinish(cl.queue)); }
+
 // The next stage has the same return address, and never reaches down to the frame that has ended.
 SCENARIO(stage_ends_under_its_write) {
-  void (*const volatile stages[])(const Device&) = {[](const Device& device) {
-                                                      volatile char scratch[256 << 10];
-                                                      scratch[0] = 0;
-                                                      upload_from_a_frame(device);
-                                                      use(scratch[0]);
-                                                    },
-                                                    [](const Device& device) { device.finish(); }};
+  void (*const volatile stages[])(const Device&) = {uploading_stage, waiting_stage};
   const volatile int count = 2;
   for (int index = 0; index < count; ++index) stages[index](cl);
 }
