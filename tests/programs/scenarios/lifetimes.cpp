@@ -1,4 +1,6 @@
 // References, leaks, first contents and rejected calls.
+#include <initializer_list>
+
 #include "support/scenario.h"
 
 SCENARIO(blank_buffer_copied) {
@@ -232,14 +234,14 @@ static void uploading_stage(const Device& cl) {
   volatile char scratch[256 << 10];
   scratch[0] = 0;
   upload_from_a_frame(cl);
-  use(scratch[0]);
+  scratch[0] = scratch[0] + 1;
 }
 
 static void waiting_stage(const Device& cl) { CHECK_CL(clFinish(cl.queue)); }
 
-// The next stage has the same return address, and never reaches down to the frame that has ended.
-SCENARIO(stage_ends_under_its_write) {
-  void (*const volatile stages[])(const Device&) = {uploading_stage, waiting_stage};
-  const volatile int count = 2;
-  for (int index = 0; index < count; ++index) stages[index](cl);
+[[gnu::noipa]] static void run_stages(const Device& cl, std::initializer_list<void (*)(const Device&)> stages) {
+  for (const auto stage : stages) stage(cl);
 }
+
+// The next stage has the same return address, and never reaches down to the frame that has ended.
+SCENARIO(stage_ends_under_its_write) { run_stages(cl, {uploading_stage, waiting_stage}); }
