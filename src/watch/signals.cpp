@@ -59,9 +59,9 @@ bool guard_may_just_have_gone() {
   return true;
 }
 
-bool resolve(int signal, const siginfo_t& info, ucontext_t& context) {
+bool resolve(int signal, const siginfo_t& info, ucontext_t& context, int& saved_errno) {
   if (resolve_before_exec(info, context)) return true;
-  if (signal == SIGTRAP) return take_step(info, context);
+  if (signal == SIGTRAP) return take_step(info, context, saved_errno);
   if (info.si_code != SEGV_ACCERR) return false;
   const Fault fault{address_of(info.si_addr), arch::program_counter(context), arch::fault_is_store(context)};
   const bool resolved = handlers.resolve(fault);
@@ -106,8 +106,8 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 
 void on_signal(int signal, siginfo_t* info, void* context) {
   if (signal == SIGSEGV && recovery && info->si_code > 0) siglongjmp(*recovery, 1);
-  const int saved_errno = errno;
-  const bool resolved = resolve(signal, *info, *static_cast<ucontext_t*>(context));
+  int saved_errno = errno;
+  const bool resolved = resolve(signal, *info, *static_cast<ucontext_t*>(context), saved_errno);
   if (!resolved) handlers.before_passing_on();
   errno = saved_errno;
   if (!resolved) pass_on(signal, info, context);

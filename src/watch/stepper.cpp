@@ -3,6 +3,7 @@
 #include <sys/auxv.h>
 
 #include <atomic>
+#include <cerrno>
 #include <utility>
 
 #include "arch/machine.h"
@@ -60,10 +61,14 @@ void cut_turn(ucontext_t& context, Budget why) {
   end_turn(context);
 }
 
-// Where the handler runs the instruction itself, one that faults is left to the thread.
-void step_to_next_trap(ucontext_t& context) {
-  bool stepped = false;
-  if (!survive_faults([&] { stepped = arch::step(context); }) || !stepped) cut_turn(context, Budget::unsteppable);
+// The handler may run the instruction itself, which can then use errno. One that faults is left to the thread.
+template <class Run>
+bool run_instruction(int& saved_errno, Run run) {
+  bool has_run = false;
+  errno = saved_errno;
+  survive_faults([&] { has_run = run(); });
+  saved_errno = errno;
+  return has_run;
 }
 
 void look(const ucontext_t& context, Range bytes, bool store, bool is_exact) {
@@ -175,16 +180,15 @@ std::uint64_t gaps() { return sampled_gaps + other_gaps; }
 
 std::uint64_t gaps_but_for_sampling() { return other_gaps; }
 
-bool take_step(const siginfo_t& info, ucontext_t& context) {
+bool take_step(const siginfo_t& info, ucontext_t& context, int& saved_errno) {
   if (turn.trapping == 0 || !arch::is_step(info, context)) return false;
   // The program's signals wait while this handler runs.
   constexpr int kMostEmulated = 256;
   const std::uintptr_t trapped_sp = arch::stack_pointer(context);
   for (int count = 0; begin_step(context); ++count) {
-    bool has_run = false;
-    if (count < kMostEmulated) survive_faults([&] { has_run = arch::emulate(context, trapped_sp, turn.proven); });
-    if (has_run) continue;
-    step_to_next_trap(context);
+    const auto emulate = [&] { return arch::emulate(context, trapped_sp, turn.proven); };
+    if (count < kMostEmulated && run_instruction(saved_errno, emulate)) continue;
+    if (!run_instruction(saved_errno, [&] { return arch::step(context); })) cut_turn(context, Budget::unsteppable);
     break;
   }
   return true;

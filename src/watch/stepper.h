@@ -44,7 +44,8 @@ std::uint64_t gaps();
 std::uint64_t gaps_but_for_sampling();
 
 // For the SIGTRAP handler. False if the trap is not clsan's.
-bool take_step(const siginfo_t& info, ucontext_t& context);
+// `saved_errno` is what the handler will put back, which a step can change.
+bool take_step(const siginfo_t& info, ucontext_t& context, int& saved_errno);
 // In a forked child.
 void cancel_turn();
 // The instruction that was to prove one may have faulted.

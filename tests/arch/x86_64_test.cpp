@@ -136,14 +136,14 @@ TEST(Emulation, DoesAsTheProcessorOrNothing) {
 }
 
 // The number of times that it is refused before it is emulated, or -1.
-int refusals_of(std::initializer_list<std::uint8_t> bytes, std::ptrdiff_t pointer_from_top = 0, void* top = nullptr) {
+int refusals_of(std::initializer_list<std::uint8_t> bytes, std::ptrdiff_t pointer_from_top = 0) {
   alignas(4096) static std::array<std::uint64_t, 64> stack;
   alignas(4096) static Code code;
   std::ranges::copy(bytes, code.begin());
   ucontext_t context{};
   gregset_t& registers = context.uc_mcontext.gregs;
   registers[REG_RIP] = reinterpret_cast<greg_t>(&code);
-  registers[REG_RSP] = reinterpret_cast<greg_t>(top ? top : &stack[32]);
+  registers[REG_RSP] = reinterpret_cast<greg_t>(&stack[32]);
   registers[REG_RAX] = registers[REG_RSP] + pointer_from_top;
   ProvenPages proven{};
   for (int count = 0; count < 4; ++count) {
@@ -187,8 +187,6 @@ TEST(Decoder, TakesAFenceForNoAccess) {
   EXPECT_EQ(decoded({0xf0, 0x48, 0x83, 0x0c, 0x24, 1}).accesses[0].bytes.size(), 8);  // lock orq $1, (%rsp)
   EXPECT_EQ(decoded({0x83, 0x24, 0x24, 0}).accesses[0].bytes.size(), 4);              // andl $0, (%rsp)
 }
-
-TEST(Emulation, LeavesErrnoToTheProcessor) { EXPECT_EQ(refusals_of({0x89, 0x08}, 0, &errno), -1); }
 
 TEST(Emulation, KeepsClearOfTheSignalsFrameAndOfOtherMemory) {
   const std::initializer_list<std::uint8_t> store{0x48, 0x89, 0x08};  // mov %rcx, (%rax)

@@ -3,7 +3,6 @@
 // A fault must come from the processor: the program may handle it, and this handler cannot survive a SIGBUS. So the
 // first instruction in a page, and the first store to one, are left to the processor, and of memory only the stack is
 // touched. So are calls and returns, because it may keep a shadow stack.
-#include <cerrno>
 #include <optional>
 #include <span>
 #include <utility>
@@ -202,12 +201,9 @@ class Emulator : Encoding {
     return is_high_byte ? std::nullopt : Usable({.size = size, .number = number});
   }
 
-  // An aligned one lies in one page, and passes the processor's alignment check. A thread's errno lies just above its
-  // stack, and the handler puts back its old value.
+  // An aligned one lies in one page, and passes the processor's alignment check.
   Usable on_stack(std::uintptr_t address, unsigned size, bool stores) {
-    const bool is_usable = stack_.contains(address) && address % size == 0 &&
-                           !Range::of(address, size).overlaps(Range::of(&errno, sizeof errno)) &&
-                           is_proven(address, proven_.stack, stores);
+    const bool is_usable = stack_.contains(address) && address % size == 0 && is_proven(address, proven_.stack, stores);
     return is_usable ? Usable({.size = size, .address = address}) : std::nullopt;
   }
 
