@@ -163,31 +163,6 @@ TEST(Emulation, LeavesTheFirstUseOfAPageToTheProcessor) {
   EXPECT_EQ(refusals_of({0x39, 0x08}), -1);  // nor does cmp
 }
 
-// All registers but the stack pointer lead a little way up the stack.
-Instruction decoded(std::initializer_list<std::uint8_t> bytes) {
-  ucontext_t context{};
-  gregset_t& registers = context.uc_mcontext.gregs;
-  for (const auto name : kRegisters) registers[name] = 0x10100;
-  registers[REG_RSP] = 0x10000;
-  registers[REG_RIP] = reinterpret_cast<greg_t>(bytes.begin());
-  return next_instruction(context);
-}
-
-TEST(Decoder, TellsTheEndOfAFrameFromAChangeOfStack) {
-  EXPECT_TRUE(decoded({0x48, 0x89, 0xec}).may_step);   // mov %rbp, %rsp
-  EXPECT_TRUE(decoded({0x4c, 0x89, 0xec}).may_step);   // mov %r13, %rsp
-  EXPECT_FALSE(decoded({0x48, 0x89, 0xf4}).may_step);  // mov %rsi, %rsp
-  EXPECT_FALSE(decoded({0x48, 0x8b, 0xe6}).may_step);  // the same, encoded the other way
-  EXPECT_FALSE(decoded({0x48, 0x8b, 0x23}).may_step);  // mov (%rbx), %rsp
-}
-
-TEST(Decoder, TakesAFenceForNoAccess) {
-  EXPECT_TRUE(decoded({0xf0, 0x48, 0x83, 0x0c, 0x24, 0}).accesses[0].bytes.empty());  // lock orq $0, (%rsp)
-  EXPECT_TRUE(decoded({0xf0, 0x83, 0x44, 0x24, 0xc0, 0}).accesses[0].bytes.empty());  // lock addl $0, -64(%rsp)
-  EXPECT_EQ(decoded({0xf0, 0x48, 0x83, 0x0c, 0x24, 1}).accesses[0].bytes.size(), 8);  // lock orq $1, (%rsp)
-  EXPECT_EQ(decoded({0x83, 0x24, 0x24, 0}).accesses[0].bytes.size(), 4);              // andl $0, (%rsp)
-}
-
 TEST(Emulation, KeepsClearOfTheSignalsFrameAndOfOtherMemory) {
   const std::initializer_list<std::uint8_t> store{0x48, 0x89, 0x08};  // mov %rcx, (%rax)
   const std::initializer_list<std::uint8_t> move{0x48, 0x89, 0xc4};   // mov %rax, %rsp

@@ -18,6 +18,7 @@ class Decoder : public testing::Test {
     auto& registers = context.uc_mcontext.gregs;
     registers[REG_RIP] = reinterpret_cast<greg_t>(code_.data());
     registers[REG_RAX] = rax;
+    registers[REG_R13] = rax;
     registers[REG_RCX] = 3;
     registers[REG_RSI] = 0x2000;
     registers[REG_RDI] = 0x3000;
@@ -74,8 +75,21 @@ TEST_F(Decoder, KnowsWhatMustNotBeStepped) {
   EXPECT_FALSE(decode({0x0f, 0x05, 0xc3}, SYS_clone).may_step);
   EXPECT_FALSE(decode({0x0f, 0x05, 0x9c}, SYS_getpid).may_step);
   EXPECT_TRUE(decode({0x0f, 0x05, 0xc3}, SYS_getpid).may_step);
-  EXPECT_FALSE(decode({0x48, 0x89, 0xc4}).may_step);  // mov %rax, %rsp
-  EXPECT_TRUE(decode({0x48, 0x89, 0xc4}, 0x8100).may_step);
+}
+
+TEST_F(Decoder, TellsTheEndOfAFrameFromAChangeOfStack) {
+  EXPECT_TRUE(decode({0x4c, 0x89, 0xec}, 0x8100).may_step);  // mov %r13, %rsp
+  EXPECT_FALSE(decode({0x4c, 0x89, 0xec}, 0x1000).may_step);
+  EXPECT_FALSE(decode({0x48, 0x89, 0xc4}, 0x8100).may_step);     // mov %rax, %rsp
+  EXPECT_FALSE(decode({0x48, 0x8b, 0xe0}, 0x8100).may_step);     // the same, encoded the other way
+  EXPECT_FALSE(decode({0x49, 0x8b, 0x65, 0}, 0x8100).may_step);  // mov (%r13), %rsp
+}
+
+TEST_F(Decoder, TakesAFenceForNoAccess) {
+  EXPECT_TRUE(touches_nothing({0xf0, 0x48, 0x83, 0x0c, 0x24, 0}));  // lock orq $0, (%rsp)
+  EXPECT_TRUE(touches_nothing({0xf0, 0x83, 0x44, 0x24, 0xc0, 0}));  // lock addl $0, -64(%rsp)
+  expect({0xf0, 0x48, 0x83, 0x0c, 0x24, 1}, 0x8000, 8, true);       // lock orq $1, (%rsp)
+  expect({0x83, 0x24, 0x24, 0}, 0x8000, 4, true);                   // andl $0, (%rsp)
 }
 
 }  // namespace
