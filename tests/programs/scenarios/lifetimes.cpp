@@ -234,7 +234,7 @@ static void uploading_stage(const Device& cl) {
   volatile char scratch[256 << 10];
   scratch[0] = 0;
   upload_from_a_frame(cl);
-  scratch[0] = scratch[0] + 1;
+  scratch[1] = scratch[0];
 }
 
 static void waiting_stage(const Device& cl) { CHECK_CL(clFinish(cl.queue)); }
