@@ -25,9 +25,9 @@ struct Traits {
 // These ask the driver of the running call.
 std::vector<cl_device_id> devices_of(cl_context context);
 Traits ask_for_traits(cl_context context);
-// False too if the driver does not say.
+
 struct QueueTraits {
-  bool in_order;
+  bool in_order;  // true too if the driver does not say
   bool on_device;
   bool always_blocks;  // each command runs inside its call
 };

@@ -63,6 +63,8 @@ bool KernelShadow::upload(Device& device) {
   const std::vector<Range> unwritten = std::exchange(unwritten_, {});
   const rewrite::ShadowState written = purpose_ == Purpose::accesses ? rewrite::kUntouched : rewrite::kStored;
   if (!buffer_) return false;
+  // A blocking write may return before another queue can see it. Asked first, since another thread can set this.
+  const bool needs_finish = !PrivateEvent::waits_poll;
   const bool sent = transfer_all(std::exchange(outdated_, {}), [&](Range part) {
     const auto bytes = make_shadow(part, written, unwritten);
     return PrivateEvent::run_to_end([&](cl_bool blocking, cl_event* done) {
@@ -70,8 +72,7 @@ bool KernelShadow::upload(Device& device) {
                                            nullptr, done);
     });
   });
-  // A blocking write may return before another queue can see it.
-  return sent && (PrivateEvent::waits_poll || driver().clFinish(device.queue()) == CL_SUCCESS);
+  return sent && (!needs_finish || driver().clFinish(device.queue()) == CL_SUCCESS);
 }
 
 bool KernelShadow::download(Device& device, std::vector<Range> parts, Touched& touched) {

@@ -159,10 +159,15 @@ SCENARIO(usm_copy_takes_its_data_from_a_pending_read, extended) {
   CHECK(all_equal(results, 1));
 }
 
-SCENARIO(commands_of_a_thread_local_queue_end_with_their_calls) {
+static cl_command_queue thread_local_queue(const Device& cl) {
   cl_command_queue local =
       clCreateCommandQueue(cl.context, cl.device, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, nullptr);
   require(local != nullptr, "thread-local queues");
+  return local;
+}
+
+SCENARIO(commands_of_a_thread_local_queue_end_with_their_calls) {
+  cl_command_queue local = thread_local_queue(cl);
   cl_mem first = cl.buffer(0);
   cl_mem second = cl.buffer(0);
   int* results = heap_ints(0);
@@ -181,9 +186,7 @@ SCENARIO(commands_of_a_thread_local_queue_end_with_their_calls) {
 }
 
 SCENARIO(marker_of_a_thread_local_queue_ends_before_its_wait_list) {
-  cl_command_queue local =
-      clCreateCommandQueue(cl.context, cl.device, CL_QUEUE_THREAD_LOCAL_EXEC_ENABLE_INTEL, nullptr);
-  require(local != nullptr, "thread-local queues");
+  cl_command_queue local = thread_local_queue(cl);
   int* results = heap_ints(0);
   const Gate gate(cl);
   Event read;
