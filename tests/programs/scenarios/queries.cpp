@@ -82,6 +82,10 @@ SCENARIO(maps_are_counted, same_output, pocl_only) {
   PRINT_NUMBER(clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT);
   cl.start_unmap(buffer, first);
   cl.finish();
+  // PoCL lowers the count after it has woken the thread.
+  cl_uint count = 2;
+  for (int tries = 0; count == 2 && tries < 5000; ++tries, usleep(1000))
+    CHECK_CL(clGetMemObjectInfo(buffer, CL_MEM_MAP_COUNT, sizeof count, &count, nullptr));
   PRINT_NUMBER(clGetMemObjectInfo, buffer, CL_MEM_MAP_COUNT);
 }
 
