@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "report/last_calls.h"
-#include "report/stacks.h"
 
 namespace clsan::layer {
 
@@ -16,7 +15,7 @@ const model::Origin& Call::origin() {
   if (origin_.call) return origin_;
   const Busy busy;
   origin_ = {name_, 0, 0, next_step()};
-  without_exceptions([&] { origin_.stack = report::capture_stack(); });
+  without_exceptions([&] { origin_.stack = report::capture_stack(caller_.pc ? caller_ : report::caller()); });
   report::note_call(name_, origin_.stack, origin_.step);
   return origin_;
 }

@@ -8,6 +8,7 @@
 
 #include "layer/driver/opencl.h"
 #include "model/origin.h"
+#include "report/stacks.h"
 
 namespace clsan::layer {
 
@@ -27,10 +28,11 @@ inline thread_local constinit ThreadState this_thread{};
 // doing.
 class Call {
  public:
-  Call(const char* name, const cl_icd_dispatch& driver, const void* stack_pointer)
+  Call(const char* name, const cl_icd_dispatch& driver, const void* stack_pointer, report::Caller caller = {})
       : name_(name),
         driver_(&driver),
         stack_pointer_(reinterpret_cast<std::uintptr_t>(stack_pointer)),
+        caller_(caller),
         outer_(std::exchange(this_thread.call, this)) {}
   Call(const Call&) = delete;
   ~Call() { this_thread.call = outer_; }
@@ -48,6 +50,7 @@ class Call {
   const char* name_;
   const cl_icd_dispatch* driver_;
   std::uintptr_t stack_pointer_;
+  report::Caller caller_;  // if it is the program's call
   Call* outer_;
   model::Origin origin_;
 };

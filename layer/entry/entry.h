@@ -25,7 +25,7 @@ template <class Result, class Work, class... Args>
   std::conditional_t<std::is_void_v<Result>, cl_int, Result> result{};
   bool is_stepped = false;
   {
-    Call call(name, driver, __builtin_frame_address(0));
+    Call call(name, driver, __builtin_frame_address(0), report::caller());
     TurnAfterCall turn;
     if constexpr (std::is_void_v<Result>)
       work(args...);

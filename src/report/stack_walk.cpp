@@ -56,8 +56,8 @@ Walk unwind(Caller caller) {
 }
 
 // Innermost first: each match shows that the next slot lies in a live frame and may be read.
-const FrameMark* first_changed(const Walk& walk) {
-  for (const FrameMark& mark : walk.marks)
+const FrameMark* first_changed(std::span<const FrameMark> marks) {
+  for (const FrameMark& mark : marks)
     if (load(mark.slot) != mark.value) return &mark;
   return nullptr;
 }
@@ -68,40 +68,49 @@ const FrameMark* first_changed(const Walk& walk) {
 // the next candidate, so the search takes one step for each fork in the call tree, however many stacks there are.
 Walk& WalkCache::walk_from(Caller caller) {
   std::uint64_t key = mix(caller.pc, caller.sp);
-  for (Walk* found = &entry_for(key).walk; !found->marks.empty(); found = &entry_for(key).walk) {
-    const FrameMark* changed = first_changed(*found);
-    if (changed == nullptr) return *found;
+  Marks compared;
+  for (Entry* found = &entry_for(key); found->rest; found = &entry_for(key)) {
+    const FrameMark* changed = first_changed(*found->rest);
+    if (changed == nullptr) return found->walk;
+    compared = Marks(found->walk.marks).first(found->walk.marks.size() - (&found->rest->back() - changed) - 1);
     key = mix(key + changed->slot, load(changed->slot));
   }
+  return remember(caller, key, compared);
+}
 
+[[gnu::noinline]] Walk& WalkCache::remember(Caller caller, std::uint64_t key, Marks compared) {
   Walk walk = unwind(caller);
   if (walk.marks.empty() || walk.checkable < walk.marks.size()) return unrepeatable_ = std::move(walk);
   if (count_ >= kWalksPerThread && walks_in_process.load(std::memory_order_relaxed) >= shared_limit_) {
     forget_all();
     key = mix(caller.pc, caller.sp);
+    compared = {};
   }
   if (2 * count_ >= entries_.size()) grow();
+  // Where a frame has grown, the true marks part from the compared ones sooner.
+  const Marks& rest = *rests_.emplace(std::ranges::mismatch(walk.marks, compared).in1, walk.marks.end()).first;
   ++count_;
   walks_in_process.fetch_add(1, std::memory_order_relaxed);
-  return (entry_for(key) = {key, std::move(walk)}).walk;
+  return (entry_for(key) = {key, &rest, std::move(walk)}).walk;
 }
 
 // The one that has this key, or else a free one.
 WalkCache::Entry& WalkCache::entry_for(std::uint64_t key) {
   for (std::uint64_t at = key;; ++at) {
     Entry& entry = entries_[at & (entries_.size() - 1)];
-    if (entry.key == key || entry.walk.marks.empty()) return entry;
+    if (entry.key == key || !entry.rest) return entry;
   }
 }
 
 void WalkCache::grow() {
   for (Entry& entry : std::exchange(entries_, std::vector<Entry>(2 * entries_.size()))) {
-    if (!entry.walk.marks.empty()) entry_for(entry.key) = std::move(entry);
+    if (entry.rest) entry_for(entry.key) = std::move(entry);
   }
 }
 
 void WalkCache::forget_all() {
   walks_in_process.fetch_sub(std::exchange(count_, 0), std::memory_order_relaxed);
+  rests_.clear();
   for (Entry& entry : entries_) entry = {};
 }
 

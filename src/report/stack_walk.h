@@ -1,21 +1,18 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <set>
+#include <span>
 #include <vector>
 
 #include "report/stacks.h"
 
 namespace clsan::report {
 
-// Where a function was called from: the return address and the canonical frame address.
-struct Caller {
-  std::uintptr_t pc;
-  std::uintptr_t sp;
-};
-
 struct Walk {
   std::vector<FrameMark> marks;  // innermost first, from the return to the caller on
-  std::size_t checkable = 0;     // how many of the marks have a slot; none beyond a signal frame does
+  std::uint32_t checkable = 0;   // how many of the marks have a slot; none beyond a signal frame does
   StackId id = 0;                // for the user of the cache to fill in
 };
 
@@ -31,11 +28,17 @@ class WalkCache {
   Walk& walk_from(Caller caller);
 
  private:
+  using Marks = std::span<const FrameMark>;
+  struct ByContents {
+    bool operator()(Marks a, Marks b) const { return std::ranges::lexicographical_compare(a, b); }
+  };
   struct Entry {
     std::uint64_t key = 0;
-    Walk walk;  // has no marks if the entry is free
+    const Marks* rest = nullptr;  // that the way to this entry has not compared. Null if the entry is free.
+    Walk walk;
   };
 
+  Walk& remember(Caller caller, std::uint64_t key, Marks compared);
   Entry& entry_for(std::uint64_t key);
   void grow();
   void forget_all();
@@ -44,6 +47,8 @@ class WalkCache {
   std::size_t count_ = 0;
   // A hash table that is at most half full. Following the links of a standard one took longer than all the rest.
   std::vector<Entry> entries_ = std::vector<Entry>(16);
+  // Walks that end alike share their end, which then stays in the processor's cache.
+  std::set<Marks, ByContents> rests_;
   Walk unrepeatable_;
 };
 

@@ -62,35 +62,34 @@ class CacheLoan {
   bool granted_;
 };
 
-StackId intern_walk(const Walk& walk, std::span<const PythonFrame> python) {
+[[gnu::noinline]] StackId intern_walk(const Walk& walk, std::span<const PythonFrame> python) {
   std::vector<std::uintptr_t> calls;
   calls.reserve(walk.marks.size());
   for (const FrameMark& mark : walk.marks) calls.push_back(arch::return_address_in(mark.value) - 1);
   return stack_table().intern(calls, python);
 }
 
-StackId with_python_frames(ThreadCache& cache, const Walk& walk, const PythonStack& python) {
+[[gnu::noinline]] StackId with_python_frames(ThreadCache& cache, const Walk& walk, const void* thread) {
+  const PythonStack python(thread);
+  if (python.empty()) return walk.id;
   const std::uint64_t key = mix(python.hash(), walk.id);
   if (const auto found = cache.python_stacks.find(key); found != cache.python_stacks.end()) return found->second;
   if (cache.python_stacks.size() == kMaxPythonStacksPerThread) cache.python_stacks.clear();
   return cache.python_stacks[key] = intern_walk(walk, python.frames());
 }
 
-[[gnu::always_inline]] inline Caller caller() {
-  return {reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)),
-          reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa())};
-}
-
 }  // namespace
 
-[[gnu::noinline]] StackId capture_stack() {
+[[gnu::noinline]] StackId capture_stack() { return capture_stack(caller()); }
+
+StackId capture_stack(Caller from) {
   const CacheLoan loan;
   ThreadCache* cache = loan.get();
   if (cache == nullptr) return 0;
-  Walk& walk = cache->walks.walk_from(caller());
+  Walk& walk = cache->walks.walk_from(from);
   if (walk.id == 0) walk.id = intern_walk(walk, {});
-  const PythonStack python(current_python_thread());
-  return python.empty() ? walk.id : with_python_frames(*cache, walk, python);
+  const void* const python_thread = current_python_thread();
+  return python_thread == nullptr ? walk.id : with_python_frames(*cache, walk, python_thread);
 }
 
 void capture_interrupted_stack(RawStack& out, std::uintptr_t interrupted_pc) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <optional>
 
@@ -8,8 +9,21 @@
 
 namespace clsan::report {
 
+// Where a function was called from: the return address and the canonical frame address.
+struct Caller {
+  std::uintptr_t pc = 0;
+  std::uintptr_t sp = 0;
+};
+
+[[gnu::always_inline]] inline Caller caller() {
+  return {reinterpret_cast<std::uintptr_t>(__builtin_return_address(0)),
+          reinterpret_cast<std::uintptr_t>(__builtin_dwarf_cfa())};
+}
+
 // The calling thread's stack, without clsan's own frames. Cheap enough for every OpenCL call.
 StackId capture_stack();
+// The same from one of its callers outwards, which spares looking at the frames between.
+StackId capture_stack(Caller from);
 
 // A stack as a signal handler may take it: no lock, no allocation, little stack space.
 struct RawStack {
@@ -32,6 +46,8 @@ struct FrameMark {
   std::uintptr_t slot = 0;
   std::uintptr_t value = 0;
   std::uintptr_t end = 0;  // of the frame, which on AArch64 goes on above the slot
+
+  auto operator<=>(const FrameMark&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // The frame of the calling thread that holds `address`, and then its callers, as far as they are among the

@@ -83,7 +83,7 @@ TEST(Stacks, RememberedWalksAreNeverMixedUp) {
 
 // The number that the cache has for this stack, which gets `number` if it is new.
 [[gnu::noinline]] StackId numbered(WalkCache& cache, StackId number) {
-  Walk& walk = cache.walk_from({address_of(__builtin_return_address(0)), address_of(__builtin_dwarf_cfa())});
+  Walk& walk = cache.walk_from(caller());
   return walk.id != 0 ? walk.id : walk.id = number;
 }
 
