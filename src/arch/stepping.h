@@ -20,6 +20,8 @@ struct Instruction {
   std::array<MemoryAccess, 2> accesses{};
   // The function that it calls, if the instruction itself names one.
   std::uintptr_t callee = 0;
+  // Where that function leads, if it is only a jump through the linker's table.
+  std::uintptr_t imported = 0;
   // False if it would show the stepping to the program, hand it on, or leave no way to take the next trap.
   bool may_step = true;
   bool is_system_call = false;
@@ -40,6 +42,9 @@ struct ProvenPages {
   std::array<std::uintptr_t, 8> code;
   std::array<std::uintptr_t, 2> stack;
 };
+
+// If the thread has just returned from a call, that call has proven a page of code and one of the stack. Can fault.
+void prove_by_return(const ucontext_t& context, ProvenPages& proven);
 
 // Runs the next instruction at once, which saves a trap, if it is a simple one that may be stepped. `trapped_sp` is the
 // stack pointer that the trap came with. Can refuse or fault, and has then changed nothing of the program's: step()

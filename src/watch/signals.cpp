@@ -60,7 +60,7 @@ bool guard_may_just_have_gone() {
 }
 
 bool resolve(int signal, const siginfo_t& info, ucontext_t& context, int& saved_errno) {
-  if (resolve_before_exec(info, context)) return true;
+  if (resolve_before_exec(info, context, saved_errno)) return true;
   if (signal == SIGTRAP) return take_step(info, context, saved_errno);
   if (info.si_code != SEGV_ACCERR) return false;
   const Fault fault{address_of(info.si_addr), arch::program_counter(context), arch::fault_is_store(context)};

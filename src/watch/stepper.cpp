@@ -40,6 +40,9 @@ constinit std::atomic<std::uint64_t> step_count;
 constinit std::atomic<std::uint64_t> sampled_gaps;
 constinit std::atomic<std::uint64_t> other_gaps;
 
+// The other ways into clsan are hooks, which are known functions.
+bool is_opencl_call(std::uintptr_t pc) { return is_own_code(pc) && function_at(pc) == Function::unknown; }
+
 // The function may have blocked the signal, or replaced its handler.
 bool may_resume() {
   if (turn.state != State::running) return false;
@@ -103,6 +106,12 @@ bool look_at_instruction(ucontext_t& context) {
     return false;
   }
 
+  // The way there would take two more traps.
+  if (is_opencl_call(instruction.imported)) {
+    end_turn(context);
+    return false;
+  }
+
   // An instruction that repeats traps after each round, and has been judged as a whole.
   const bool is_new = std::exchange(turn.last_pc, pc) != pc;
   const bool is_system = is_system_code(pc);
@@ -119,12 +128,15 @@ bool look_at_instruction(ucontext_t& context) {
 bool begin_step(ucontext_t& context) {
   step_count.fetch_add(1, std::memory_order_relaxed);
   const std::uintptr_t pc = arch::program_counter(context);
-  if (turn.state == State::leaving && !is_own_code(pc)) turn.state = State::stepping;
+  if (turn.state == State::leaving && !is_own_code(pc)) {
+    turn.state = State::stepping;
+    survive_faults([&] { arch::prove_by_return(context, turn.proven); });
+  }
 
   const bool is_callee = std::exchange(turn.callee, 0) == pc;
   const Function function = function_at(pc);
   if (turn.state == State::leaving) return true;
-  if (turn.state != State::stepping || (function == Function::unknown && is_own_code(pc))) {
+  if (turn.state != State::stepping || is_opencl_call(pc)) {
     end_turn(context);
   } else if (turn.steps_left-- == 0) {
     turn.ran_out = true;

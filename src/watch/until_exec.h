@@ -12,6 +12,6 @@ namespace clsan::watch {
 void put_off_until_exec(void (*work)(), int file);
 
 // For the handler of faults and traps. False if the signal has nothing to do with this.
-bool resolve_before_exec(const siginfo_t& info, ucontext_t& context);
+bool resolve_before_exec(const siginfo_t& info, ucontext_t& context, int& saved_errno);
 
 }  // namespace clsan::watch

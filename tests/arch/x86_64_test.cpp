@@ -163,6 +163,36 @@ TEST(Emulation, LeavesTheFirstUseOfAPageToTheProcessor) {
   EXPECT_EQ(refusals_of({0x39, 0x08}), -1);  // nor does cmp
 }
 
+TEST(Emulation, TakesAReturnForTheProofOfItsPages) {
+  alignas(4096) static std::array<std::uint64_t, 64> stack;
+  alignas(4096) static const Code kCode{0x90, 0x6a, 0x01};  // nop; push $1
+  for (const bool has_returned : {false, true}) {
+    ucontext_t context{};
+    context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(&kCode[1]);
+    context.uc_mcontext.gregs[REG_RSP] = reinterpret_cast<greg_t>(&stack[32]);
+    stack[31] = has_returned ? program_counter(context) : 0;
+    ProvenPages proven{};
+    prove_by_return(context, proven);
+    EXPECT_EQ(emulate(context, stack_pointer(context), proven), has_returned);
+  }
+}
+
+TEST(Decoding, FollowsACallThroughTheLinkersTable) {
+  static constexpr std::uintptr_t kFunction = 0x123456;
+  const auto imported_by = [](std::vector<std::uint8_t> callee) {
+    callee.insert(callee.begin(), {0xe8, 0, 0, 0, 0});
+    callee.resize(callee.size() + sizeof kFunction);
+    std::memcpy(&callee[callee.size() - sizeof kFunction], &kFunction, sizeof kFunction);
+    ucontext_t context{};
+    context.uc_mcontext.gregs[REG_RIP] = reinterpret_cast<greg_t>(callee.data());
+    return next_instruction(context).imported;
+  };
+  EXPECT_EQ(imported_by({0xff, 0x25, 0, 0, 0, 0}), kFunction);
+  EXPECT_EQ(imported_by({0xf3, 0x0f, 0x1e, 0xfa, 0xf2, 0xff, 0x25, 0, 0, 0, 0}), kFunction);  // endbr64; bnd jmp
+  EXPECT_EQ(imported_by({0xff, 0x15, 0, 0, 0, 0}), 0);                                        // call
+  EXPECT_EQ(imported_by({0x90, 0xff, 0x25, 0, 0, 0, 0}), 0);
+}
+
 TEST(Emulation, KeepsClearOfTheSignalsFrameAndOfOtherMemory) {
   const std::initializer_list<std::uint8_t> store{0x48, 0x89, 0x08};  // mov %rcx, (%rax)
   const std::initializer_list<std::uint8_t> move{0x48, 0x89, 0xc4};   // mov %rax, %rsp

@@ -137,6 +137,8 @@ int start_stepping(int status) { return clsan_start_stepping(status); }
 
 std::uintptr_t argument(const ucontext_t& context, std::size_t index) { return context.uc_mcontext.regs[index]; }
 
+void prove_by_return(const ucontext_t& /*context*/, ProvenPages& /*proven*/) {}
+
 // Any instruction may store below the stack pointer, and only a new trap keeps the signal's frame clear of that.
 bool emulate(ucontext_t& /*context*/, std::uintptr_t /*trapped_sp*/, ProvenPages& /*proven*/) { return false; }
 

@@ -27,13 +27,25 @@ class Decoder : Encoding {
     if (!may_step()) return {.may_step = false};
     if (is_plain(0xe8)) {
       const auto distance = take<std::int32_t>();
-      return {.callee = at_ + distance};
+      return {.callee = at_ + distance, .imported = Decoder(context_, at_ + distance).imported()};
     }
     if (is_plain(0xa4) || is_plain(0xa5) || is_plain(0xaa) || is_plain(0xab)) return string_instruction();
     return {.accesses = {operand()}};
   }
 
  private:
+  std::uintptr_t imported() {
+    const bool is_endbr64 = opcode_.map == OpcodeMap::x0f && opcode_.byte == 0x1e && peek() == 0xfa;
+    return is_endbr64 ? Decoder(context_, at_ + 1).table_entry() : table_entry();
+  }
+
+  std::uintptr_t table_entry() {
+    constexpr std::uint8_t kJumpThroughRip = 0x25;
+    if (!is_plain(0xff) || peek() != kJumpThroughRip || !has_plain_address_ || segment_ != 0) return 0;
+    at_ = take_address({});
+    return take<std::uintptr_t>();
+  }
+
   bool is_system_call() const { return opcode_.map == OpcodeMap::x0f && opcode_.byte == 0x05; }
 
   // The instruction after a system call runs with no trap before it.

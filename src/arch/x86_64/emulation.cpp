@@ -74,13 +74,15 @@ class Emulator : Encoding {
     const unsigned in_opcode = (byte & 7) | (rex_ & 1) << 3;
     if (byte < 0x40 && (byte & 7) < 4) return between_operands(static_cast<Operation>(byte >> 3), size);
     if (byte < 0x40 && (byte & 7) < 6) return on_accumulator(static_cast<Operation>(byte >> 3), size);
-    if (byte >> 3 == 0x50 >> 3) return push(in_opcode);
+    if (byte >> 3 == 0x50 >> 3) return push(numbered(in_opcode));
     if (byte >> 3 == 0x58 >> 3) return pop(in_opcode, numbered(kStackPointer));
     if (byte >> 4 == 7) return jump(take<std::int8_t>(), holds(byte & 15, flags_));
     if (byte >> 3 == 0xb8 >> 3)
       return write(in_register(in_opcode, full), full == 8 ? take<std::uint64_t>() : take<std::uint32_t>());
     switch (byte) {
       case 0x63: return full == 8 && extend(4, true);
+      case 0x68: return push(take_immediate(4));
+      case 0x6a: return push(take_immediate(1));
       case 0x80:
       case 0x81: return with_immediate(static_cast<Operation>(extension()), size, size);
       case 0x83: return with_immediate(static_cast<Operation>(extension()), size, 1);
@@ -161,8 +163,8 @@ class Emulator : Encoding {
     return names_memory() && write(destination, take_address({}));
   }
 
-  bool push(unsigned number) {
-    if (!write(on_stack(numbered(kStackPointer) - 8, 8, true), numbered(number))) return false;
+  bool push(std::uint64_t value) {
+    if (!write(on_stack(numbered(kStackPointer) - 8, 8, true), value)) return false;
     registers_[REG_RSP] -= 8;
     return true;
   }
@@ -242,6 +244,13 @@ class Emulator : Encoding {
 };
 
 }  // namespace
+
+[[gnu::no_sanitize("address", "thread")]] void prove_by_return(const ucontext_t& context, ProvenPages& proven) {
+  const std::uintptr_t slot = stack_pointer(context) - sizeof slot;
+  if (*reinterpret_cast<const std::uintptr_t*>(slot) != program_counter(context)) return;
+  is_proven(program_counter(context) - 1, proven.code, true);
+  is_proven(slot, proven.stack, true);
+}
 
 bool emulate(ucontext_t& context, std::uintptr_t trapped_sp, ProvenPages& proven) {
   const std::uintptr_t pc = program_counter(context);
