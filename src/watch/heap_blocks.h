@@ -42,11 +42,15 @@ class HeapBlocks {
 
   // Empty if no known block holds the address.
   Range containing(std::uintptr_t address) {
-    // Nearly every transfer starts at or near the start of its block, so all classes look close by first.
-    for (const std::size_t granules : {1U, 16U, 1U << kStep}) {
-      for (std::size_t level = 0; level < kLevels; ++level) {
-        if (const Range block = last_starting_by(level, address, granules); block.contains(address)) return block;
-      }
+    // Nearly every transfer starts at or near the start of its block, or is one of many parts of the same.
+    if (const Range block = around(address, address, 1); !block.empty()) return block;
+    if (const Range block = around(address, latest_far_.load(std::memory_order_relaxed), 0); !block.empty())
+      return block;
+    for (const std::size_t granules : {16U, 1U << kStep}) {
+      const Range block = around(address, address, granules);
+      if (block.empty()) continue;
+      latest_far_.store(block.begin, std::memory_order_relaxed);
+      return block;
     }
     return {};
   }
@@ -89,6 +93,15 @@ class HeapBlocks {
     return {};
   }
 
+  // A block that holds `address`, and starts no more than `granules` before `from`.
+  Range around(std::uintptr_t address, std::uintptr_t from, std::size_t granules) {
+    for (std::size_t level = 0; level < kLevels; ++level) {
+      if (const Range block = last_starting_by(level, from, granules); block.contains(address)) return block;
+    }
+    return {};
+  }
+
+  std::atomic<std::uintptr_t> latest_far_{};  // the start of a block that took a longer search
   std::array<std::atomic<std::size_t>, kLevels> largest_{};
   std::array<std::array<std::atomic<std::uint64_t>, 1U << kIndexBits>, kLevels> tables_{};
 };

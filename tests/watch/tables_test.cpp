@@ -24,6 +24,7 @@ TEST(HeapBlocks, FindsABlockFromAnyOfItsBytesAndFromNoOther) {
     EXPECT_TRUE(blocks->containing(block.end).empty());
     EXPECT_EQ(blocks->remove(block.begin), size);
     EXPECT_TRUE(blocks->containing(block.begin).empty());
+    EXPECT_TRUE(blocks->containing(block.end - 1).empty());
   }
 }
 
