@@ -16,17 +16,17 @@ constexpr std::size_t kManyLeaked = 200;
 
 template <class Visit>
 void for_each_held_event(const Model& model, Visit visit) {
-  for (const auto& [handle, event] : model.events.all()) {
+  model.events.for_each([&](const void*, const std::shared_ptr<model::Event>& event) {
     if (event->references > 0 && !event->command) visit(event->created);
-  }
+  });
 }
 
 template <class Visit>
 void for_each_held_memory(const Model& model, Visit visit) {
   for (const auto* handles : {&model.objects, &model.svm_blocks}) {
-    for (const auto& [handle, object] : handles->all()) {
+    handles->for_each([&](const void*, const model::ObjectPtr& object) {
       if (object->references > 0) visit(object->created);
-    }
+    });
   }
   for (const auto& [pointer, map] : model.live_maps()) {
     if (map->object->references > 0) visit(map->mapped->origin);

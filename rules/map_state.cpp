@@ -69,7 +69,8 @@ void check_map_overlap(const Command& command, const Model&, Findings& out) {
 void check_command_on_mapped(const Command& command, const Model&, Findings& out) {
   if (command.maps_or_unmaps() || command.kind == Command::Kind::svm_free) return;
   for (const Access& access : command.accesses) {
-    if (!is_coherent(*access.object->storage)) check_access(access, out);
+    const Storage& storage = *access.object->storage;
+    if (!storage.maps.empty() && !is_coherent(storage)) check_access(access, out);
   }
 }
 

@@ -9,15 +9,27 @@ template <auto... checks>
 constexpr auto in_turn =
     [](const auto& subject, const Model& model, Findings& out) { (checks(subject, model, out), ...); };
 
+// For checks that only such commands can fail. Most are of neither kind.
+template <auto... checks>
+void with_host_storage(const Command& command, const Model& model, Findings& out) {
+  if (command.uses_host_storage) in_turn<checks...>(command, model, out);
+}
+template <auto... checks>
+void with_host(const Command& command, const Model& model, Findings& out) {
+  if (command.involves_host()) in_turn<checks...>(command, model, out);
+}
+
 // In each list the more specific rule comes first, because a finding mutes those after it that are no more severe.
-constexpr auto kRequestChecks = in_turn<check_transfer_through_map, check_storage_still_there, check_svm_still_there,
-                                        check_host_side_fits, check_map_overlap>;
+constexpr auto kRequestChecks =
+    with_host<check_transfer_through_map, with_host_storage<check_storage_still_there, check_svm_still_there>,
+              check_host_side_fits, check_map_overlap>;
 
 constexpr auto kCommandChecks =
-    in_turn<check_argument_aliases, check_in_place_transfer, check_transfer_overlaps_host_ptr, check_unmap_of_busy_map,
-            check_command_on_mapped, check_command_race, check_host_range_race, check_host_ptr_overlap,
-            check_writer_overtakes_callback, check_host_ptr_contents, check_unwritten, check_write_from_pending_read,
-            advise_on_speed>;
+    in_turn<check_argument_aliases, with_host_storage<check_in_place_transfer, check_transfer_overlaps_host_ptr>,
+            with_host<check_unmap_of_busy_map>, check_command_on_mapped, check_command_race,
+            with_host<check_host_range_race, with_host_storage<check_host_ptr_overlap, check_writer_overtakes_callback>,
+                      check_host_ptr_contents>,
+            check_unwritten, with_host<check_write_from_pending_read, advise_on_speed>>;
 
 constexpr auto kTouchChecks =
     in_turn<check_mapped_touch, check_transfer_touch, check_host_ptr_touch, check_svm_touch, check_polled_touch>;

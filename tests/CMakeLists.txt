@@ -18,10 +18,11 @@ endfunction()
 add_unit_tests(arch_tests SOURCES arch/aarch64_test.cpp arch/stepping_test.cpp arch/x86_64_test.cpp
   LIBRARIES clsan_arch)
 target_compile_options(arch_tests PRIVATE -O2)
-add_unit_tests(base_tests SOURCES base/footprint_test.cpp base/range_index_test.cpp LIBRARIES clsan_base)
+add_unit_tests(base_tests SOURCES base/address_map_test.cpp base/footprint_test.cpp base/range_index_test.cpp
+  LIBRARIES clsan_base)
 add_unit_tests(model_tests
   SOURCES model/build_options_test.cpp model/definedness_test.cpp model/kernel_source_test.cpp model/model_test.cpp
-          model/access_log_test.cpp model/host_copy_test.cpp model/order_test.cpp
+          model/access_log_test.cpp model/handles_test.cpp model/host_copy_test.cpp model/order_test.cpp
   LIBRARIES clsan_model)
 add_unit_tests(watch_tests
   SOURCES watch/decoder_test.cpp watch/faults_test.cpp watch/page_table_test.cpp watch/shadow_test.cpp

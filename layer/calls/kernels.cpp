@@ -143,7 +143,7 @@ cl_int set_argument_with(cl_kernel handle, cl_uint index, const void* bytes, siz
 
 // Only what the driver has taken is sure to be readable.
 void keep_value(cl_kernel handle, cl_uint index, size_t size, const void* value) {
-  std::string bytes(static_cast<const char*>(value ? value : ""), value ? size : 0);
+  auto bytes = value ? std::make_shared<const std::string>(static_cast<const char*>(value), size) : nullptr;
   checker().transact([&](Findings&) {
     Kernel* kernel = find_kernel(handle);
     if (!kernel || index >= kernel->arguments.size()) return;
@@ -223,13 +223,13 @@ cl_int set_exec_info(cl_kernel handle, cl_kernel_exec_info name, size_t size, co
 template <class Forward>
 cl_int launch(cl_command_queue queue, cl_kernel handle, const Grid& grid, Events events, Forward forward) {
   const bool has_work_items = grid.has_work_items;
-  std::optional<Kernel> copy;
   if (has_work_items && checker().options().kernels) {
+    std::optional<Kernel> copy;
     checker().transact([&](Findings&) {
       if (const Kernel* kernel = find_kernel(handle)) copy = *kernel;
     });
+    if (copy) return launch_checked(queue, handle, *copy, grid, events, forward);
   }
-  if (copy) return launch_checked(queue, handle, *copy, grid, events, forward);
   return Enqueue(queue, events, Enqueue::Kind::kernel)
       .run(
           [&](Request& request) {
@@ -305,7 +305,8 @@ cl_int launch_native(cl_command_queue queue, void (*function)(void*), void* argu
   const cl_int result = enqueue.run(
       [&](Request& request) {
         for (cl_mem handle : handles) {
-          if (const auto object = request.object(handle)) request.whole(object, Certainty::unknown, Certainty::unknown);
+          if (const auto& object = request.object(handle))
+            request.whole(object, Certainty::unknown, Certainty::unknown);
         }
       },
       [&](Events e) {
@@ -353,7 +354,7 @@ void check_launch(Request& request, const Kernel& kernel, const Grid& grid) {
 void describe_launch(Request& request, const Kernel& kernel, const Grid& grid) {
   request.command.origin.is_launch = true;
   check_launch(request, kernel, grid);
-  request.command.aliases = aliases_of(kernel);
+  if (kernel.signature->exclusive.size() > 1) request.command.aliases = aliases_of(kernel);
   request.command.indirect = kernel.indirect;
   if (kernel.has_unseen_settings) request.command.may_reach_any_memory();
   request.command.accesses.reserve(

@@ -52,7 +52,7 @@ cl_int migrate(cl_command_queue queue, cl_uint object_count, const cl_mem* objec
           [&](Request& request) {
             check_migration(request, handles.size(), flags);
             for (cl_mem handle : handles) {
-              if (const auto object = request.object(handle)) request.whole(object, Certainty::unknown, discards);
+              if (const auto& object = request.object(handle)) request.whole(object, Certainty::unknown, discards);
             }
           },
           [&](Events e) {
@@ -82,7 +82,7 @@ cl_int enqueue_sharing(ShareFunction function, cl_command_queue queue, cl_uint o
       .run(
           [&](Request& request) {
             for (cl_mem handle : handles) {
-              if (const auto object = request.object(handle))
+              if (const auto& object = request.object(handle))
                 request.whole(object, Certainty::unknown, Certainty::unknown);
             }
           },

@@ -105,7 +105,7 @@ cl_int release(cl_program handle) {
     program->source = nullptr;
     program->signatures.clear();
     forget_builds(handle);
-    programs().retire(handle, program);
+    programs().retire(handle);
   });
   return driver().clReleaseProgram(handle);
 }

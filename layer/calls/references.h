@@ -9,12 +9,10 @@ template <class T, class OnLast>
 void count_release(model::Handles<T>& handles, const void* handle, OnLast on_last) {
   const model::Origin& origin = this_origin();
   checker().transact([&](Findings& out) {
-    const std::shared_ptr<T> object = handles.find(handle);
-    if (!object) return;
-    rules::check_handle(*object, object->dangling() ? name_of(*object) : "", origin, out);
-    if (object->references == 0 || --object->references > 0) return;
+    const std::shared_ptr<T> object = live(handles, handle, origin, out);
+    if (!object || object->references == 0 || --object->references > 0) return;
     object->released = origin;
-    handles.retire(handle, object);
+    handles.retire(handle);
     on_last(*object, out);
   });
 }
@@ -25,19 +23,25 @@ void count_retain(model::Handles<T>& handles, const void* handle, OnRevived on_r
   checker().transact([&](Findings& out) {
     const std::shared_ptr<T> object = handles.find(handle);
     if (!object) return;
-    rules::check_handle(*object, object->dangling() ? name_of(*object) : "", origin, out);
+    if (object->dangling()) rules::check_handle(*object, name_of(*object), origin, out);
     if (object->references++ == 0) on_revived(*object);
   });
 }
 
-// For calls that are frequent and need no stack unless the handle is stale. Returns the object if it is known.
-template <class T>
-std::shared_ptr<T> check_use(const model::Handles<T>& handles, const void* handle) {
+// For calls that are frequent and need no stack unless the handle is stale. Returns the object if it is known, and
+// gives it to `use` under the lock.
+template <class T, class Use = void (*)(T&)>
+std::shared_ptr<T> check_use(
+    const model::Handles<T>& handles, const void* handle, Use use = [](T&) {}) {
   std::shared_ptr<T> object;
   {
     const Checker::Lock lock(checker());
     object = handles.find(handle);
-    if (!object || !object->dangling()) return object;
+    if (!object) return nullptr;
+    if (!object->dangling()) {
+      use(*object);
+      return object;
+    }
   }
   const model::Origin& origin = this_origin();
   checker().transact([&](Findings& out) { rules::check_handle(*object, name_of(*object), origin, out); });

@@ -18,10 +18,7 @@ void waited(const model::Nodes& awaited, const model::Origin& origin) {
 }
 
 cl_int flush(cl_command_queue handle) {
-  if (const auto queue = check_use(checker().model.queues, handle)) {
-    const Checker::Lock lock(checker());
-    queue->flushed_through = queue->lane.last;
-  }
+  check_use(checker().model.queues, handle, [](model::Queue& queue) { queue.flushed_through = queue.lane.last; });
   return driver().clFlush(handle);
 }
 
@@ -31,7 +28,7 @@ cl_int finish(cl_command_queue handle) {
   bool needs_marker = false;
   checker().transact([&](Findings& out) {
     checker().watcher.calling(origin, this_call().stack_pointer(), out);
-    const auto queue = live(checker().model.queues, handle, origin, out);
+    const auto& queue = live(checker().model.queues, handle, origin, out);
     if (!queue) return;
     awaited = queue->lane.frontier;
     queue->flushed_through = queue->lane.last;
@@ -67,7 +64,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* handles) {
   checker().transact([&](Findings& out) {
     checker().watcher.calling(origin, this_call().stack_pointer(), out);
     for (auto& [handle, node] : events) {
-      const auto event = live(checker().model.events, handle, origin, out);
+      const auto& event = live(checker().model.events, handle, origin, out);
       if (event && event->queue) event->queue->flushed_through = event->queue->lane.last;
       if (event && event->command) awaited.push_back(node = event->command);
     }

@@ -16,18 +16,19 @@ constexpr std::size_t kMaxHeldVerdicts = 1024;
 Checker::Checker(const std::string& loader)
     : reporter(rules::rule_names(), loader), watcher(model, reporter.options()) {}
 
-Checker::Errands Checker::end_transaction(Findings& found) {
-  const KeepErrno keep;
+bool Checker::end_transaction(std::optional<Lock>& lock, Findings& found) {
   const auto finish = [&] {
+    const KeepErrno keep;
     watcher.settle();
     if (!found.empty()) sift(found);
   };
   if (!without_exceptions(finish)) give_up("clsan ran out of memory");
-  return {watcher.take_spent_events(), watcher.deliveries().take_hurried()};
-}
-
-void Checker::run(const Errands& errands) {
-  for (const DueData& due : errands.hurried) without_exceptions([&] { deliver_when_over(due); });
+  // These lead to calls into the driver.
+  const std::vector<PrivateEventPtr> spent = watcher.take_spent_events();
+  const std::vector<DueData> hurried = watcher.deliveries().take_hurried();
+  lock.reset();
+  for (const DueData& due : hurried) without_exceptions([&] { deliver_when_over(due); });
+  return !found.empty() && publish(found);
 }
 
 void Checker::sift(Findings& found) {
@@ -145,6 +146,7 @@ bool Checker::hand_over(const model::Nodes& nodes) {
 }
 
 void Checker::give_up(const char* cause) {
+  const KeepErrno keep;
   if (std::exchange(model.complete_picture, false)) without_exceptions([&] { watcher.stop(cause); });
 }
 

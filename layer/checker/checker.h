@@ -4,9 +4,10 @@
 
 #include <atomic>
 #include <list>
+#include <map>
+#include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 
 #include "layer/command/flush_trial.h"
 #include "layer/command/indirect_access.h"
@@ -49,14 +50,9 @@ class Checker {
   template <class Work>
   bool judge(Work work) {
     Findings found;
-    Errands errands;
-    {
-      const Lock lock(*this);
-      if (!without_exceptions([&] { work(found); })) give_up("clsan ran out of memory");
-      errands = end_transaction(found);
-    }
-    if (!errands.hurried.empty()) run(errands);
-    return !found.empty() && publish(found);
+    std::optional<Lock> lock(std::in_place, *this);
+    if (!without_exceptions([&] { work(found); })) give_up("clsan ran out of memory");
+    return !(found.empty() && watcher.is_settled()) && end_transaction(lock, found);
   }
 
   [[noreturn]] void halt();
@@ -70,7 +66,7 @@ class Checker {
   void excuse(const std::vector<model::NodePtr>& nodes);
   // The program may learn unseen that these, and all before them, are over. False if that is no news.
   bool hand_over(const model::Nodes& nodes);
-  void give_up(const char* cause);
+  [[gnu::cold]] void give_up(const char* cause);
   Traits traits_of(const void* context) const;
 
   void lock() { pthread_mutex_lock(&mutex_); }
@@ -87,7 +83,7 @@ class Checker {
   model::Model model;
   Watcher watcher;
   IndirectAccess indirect_access;
-  std::unordered_map<const void*, Traits> contexts;
+  std::map<const void*, Traits> contexts;
   std::uint64_t commands = 0;
   Launches launches;
   unsigned due_destructors = 0;  // callbacks of released objects, that have yet to end
@@ -100,14 +96,7 @@ class Checker {
   std::atomic<bool> has_provisional = false;
 
  private:
-  // Calls into the driver that have to wait until the lock is released.
-  struct Errands {
-    std::vector<PrivateEventPtr> spent;
-    std::vector<DueData> hurried;
-  };
-
-  Errands end_transaction(Findings& found);
-  [[gnu::cold]] static void run(const Errands& errands);
+  [[gnu::noinline]] bool end_transaction(std::optional<Lock>& lock, Findings& found);
   [[gnu::cold]] void sift(Findings& found);
   [[gnu::cold]] bool publish(Findings& found);
 

@@ -44,7 +44,7 @@ void Enqueue::begin(Request& request) {
   if (traits_.is_intel_cpu && !command_->queue->lane.in_order && checker().threads > 1) PrivateEvent::waits_poll = true;
   request.forbid((events_.count == 0) != (events_.waits == nullptr), clause::kWaitListAndCount);
   for (cl_event handle : wait_list_) {
-    const auto event = live(model.events, handle, command_->origin, out);
+    const auto& event = live(model.events, handle, command_->origin, out);
     request.forbid(event && differ(event->context, command_->queue->context), clause::kEventOfOtherContext);
     if (event && event->command) waits_.push_back(event->command);
   }
@@ -62,8 +62,9 @@ void Enqueue::described(const Request& request) {
   started_ = true;
   if (command_->may_signal_host() && state.hand_over(command_->predecessors())) exceeded(Budget::svm_atomics);
   if (command_->indirect.any()) state.indirect_access.starting(*command_, state.model, state.watcher);
-  forwarding_ = state.watcher.starting(*command_, this_call().stack_pointer(), out);
+  state.watcher.starting(*command_, this_call().stack_pointer(), forwarding_, out);
   if (command_->blocking) about_to_block({command_}, this_call().known_origin(), out);
+  if (out.empty()) return;
   provisional_.hold(out);
   blamed_ = !out.empty();
 }
@@ -71,7 +72,7 @@ void Enqueue::described(const Request& request) {
 Events Enqueue::events_for_driver() {
   Events events = events_;
   const bool list_is_valid = wait_list_.size() == events.count && (events.count > 0 || !events.waits);
-  if (list_is_valid) hold_ = Hold::make(command_, forwarding_, queue_, traits_, events_);
+  if (list_is_valid && forwarding_.needs_hold()) hold_ = Hold::make(command_, forwarding_, queue_, traits_, events_);
   if (hold_) added_waits_[0] = hold_->event();
   if (list_is_valid && harsh::is_on)
     added_waits_[1] = harsh::gate_for_extension(queue_, {wait_list_.data(), wait_list_.size()});

@@ -32,7 +32,6 @@ void wait_in_place_of_hold(model::Command& command, cl_command_queue queue, Even
 
 std::shared_ptr<Hold> Hold::make(const model::CommandPtr& command, const Forwarding& forwarding, cl_command_queue queue,
                                  const Traits& traits, Events events) {
-  if (forwarding.deliver_first.empty() && !forwarding.passes_back_at_its_place) return nullptr;
   const auto context = query<cl_context>(driver().clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
   auto hold = std::make_shared<Hold>(context ? PrivateEvent::make_user_event(*context) : nullptr);
   PrivateEventPtr marker;

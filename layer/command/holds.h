@@ -17,7 +17,7 @@ struct Events {
 // that must come first is one.
 class Hold {
  public:
-  // Null if the command needs none. `events` are the program's.
+  // For a command that needs one. Null if none could be made. `events` are the program's.
   static std::shared_ptr<Hold> make(const model::CommandPtr& command, const Forwarding& forwarding,
                                     cl_command_queue queue, const Traits& traits, Events events);
 

@@ -48,11 +48,19 @@ void Request::pattern(const void* pattern, std::size_t pattern_size, std::uintpt
   forbid(((start | size) & (pattern_size - 1)) != 0, clause::kPatternDoesNotFit);
 }
 
-model::ObjectPtr Request::object(cl_mem handle) {
-  model::ObjectPtr found = live(model.objects, handle, command.origin, out);
+const model::ObjectPtr& Request::object(cl_mem handle) {
+  const model::ObjectPtr& found = live(model.objects, handle, command.origin, out);
+  if (found) prefetch(found->storage.get());
   if (!handle) reject(clause::kNullObject);
   if (found && command.queue) forbid(differ(found->context, command.queue->context), clause::kObjectOfOtherContext);
   return found;
+}
+
+model::Access& Request::add_access(const model::ObjectPtr& object, const Footprint& bytes) {
+  model::Access& access = command.accesses.emplace_back();
+  access.bytes = bytes;
+  access.object = object;
+  return access;
 }
 
 void Request::add(const model::ObjectPtr& object, const Footprint& bytes, Use use) {
@@ -61,7 +69,7 @@ void Request::add(const model::ObjectPtr& object, const Footprint& bytes, Use us
     forbid(use == Use::read && !object->host_reads, clause::kHostMayNotRead);
     forbid(use == Use::write && !object->host_writes, clause::kHostMayNotWrite);
   }
-  set_use(command.accesses.emplace_back(model::Access{{bytes}, object}), use);
+  set_use(add_access(object, bytes), use);
 }
 
 void Request::use_opaque(const model::MemObject& object) {
@@ -74,12 +82,15 @@ void Request::whole(const model::ObjectPtr& object, Certainty reads, Certainty w
     use_opaque(*object);
     return;
   }
-  const Footprint bytes = object->image ? object->image->footprint(object->extent.begin) : object->extent;
-  command.accesses.push_back({{bytes, reads, writes, false}, object});
+  model::Access& access =
+      add_access(object, object->image ? object->image->footprint(object->extent.begin) : object->extent);
+  access.reads = reads;
+  access.writes = writes;
+  access.exact = false;
 }
 
 void Request::buffer(cl_mem handle, std::size_t offset, std::size_t size, Use use) {
-  const model::ObjectPtr found = object(handle);
+  const model::ObjectPtr& found = object(handle);
   if (!found || found->opaque) return;
   if (found->image) return reject(clause::kNotABuffer);
   if (offset > found->extent.size()) return reject(clause::kOutside);
@@ -108,14 +119,14 @@ Footprint Request::footprint(std::uintptr_t base, const Rect& rect) {
 }
 
 void Request::rect(cl_mem handle, const Rect& rect, Use use) {
-  const model::ObjectPtr found = object(handle);
+  const model::ObjectPtr& found = object(handle);
   if (!found || found->opaque) return;
   forbid(found->image.has_value(), clause::kNotABuffer);
   add(found, footprint(found->extent.begin, rect), use);
 }
 
 std::optional<model::ImageLayout> Request::image(cl_mem handle, const Triple& origin, const Triple& region, Use use) {
-  const model::ObjectPtr found = object(handle);
+  const model::ObjectPtr& found = object(handle);
   if (found && found->opaque) use_opaque(*found);
   if (!found || found->opaque) return std::nullopt;
   if (!found->image || !has_region(origin, region) || !found->image->holds(*origin, *region)) {
@@ -129,7 +140,7 @@ std::optional<model::ImageLayout> Request::image(cl_mem handle, const Triple& or
 void Request::pixels(cl_mem handle, std::size_t offset, const std::optional<model::ImageLayout>& image,
                      const Triple& region, Use use) {
   if (image) return buffer(handle, offset, image->on_host(*region, 0, 0).padded_size(), use);
-  if (const model::ObjectPtr found = object(handle))
+  if (const model::ObjectPtr& found = object(handle))
     whole(found, Certainty::unknown, use == Use::write ? Certainty::unknown : Certainty::no);
 }
 

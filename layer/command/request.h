@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/prefetch.h"
 #include "layer/checker/checker.h"
 #include "rules/clauses.h"
 
@@ -31,7 +32,7 @@ class Request {
   Request(model::Command& command, Findings& out) : command(command), out(out) {}
 
   // Null for a handle that clsan never saw or that is stale, which it reports.
-  model::ObjectPtr object(cl_mem handle);
+  const model::ObjectPtr& object(cl_mem handle);
 
   void buffer(cl_mem handle, std::size_t offset, std::size_t size, Use use);
   void rect(cl_mem handle, const Rect& rect, Use use);
@@ -65,6 +66,7 @@ class Request {
 
  private:
   void use_opaque(const model::MemObject& object);
+  model::Access& add_access(const model::ObjectPtr& object, const Footprint& bytes);
   void add(const model::ObjectPtr& object, const Footprint& bytes, Use use);
   void add_host(const Footprint& bytes, Use use);
   bool has_region(const Triple& origin, const Triple& region);
@@ -76,11 +78,13 @@ class Request {
 
 // Reports a stale handle. Null for that, and for one that clsan never saw.
 template <class T>
-std::shared_ptr<T> live(const model::Handles<T>& handles, const void* handle, const model::Origin& use, Findings& out) {
-  std::shared_ptr<T> object = handles.find(handle);
+const std::shared_ptr<T>& live(const model::Handles<T>& handles, const void* handle, const model::Origin& use,
+                               Findings& out) {
+  const std::shared_ptr<T>& object = handles.find(handle);
+  prefetch(object.get());
   if (!object || !object->dangling()) return object;
   rules::check_handle(*object, name_of(*object), use, out);
-  return nullptr;
+  return handles.none();
 }
 
 // Null stands for a context that clsan does not know.

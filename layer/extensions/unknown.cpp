@@ -80,11 +80,11 @@ void expect_anything(const Name& name, std::span<const Word> words, Given& given
   }
   // Then a handle that clsan does not know stands for the queues, as a command buffer would.
   if (name.may_wait() && given.queues.empty() && given.commands.empty()) {
-    for (const auto& [handle, queue] : model.queues.all()) {
+    model.queues.for_each([&](const void* handle, const std::shared_ptr<model::Queue>& queue) {
       if (name.enqueues() && !queue->dangling())
         given.queues.push_back(static_cast<cl_command_queue>(const_cast<void*>(handle)));
       std::ranges::copy(queue->lane.frontier, std::back_inserter(given.commands));
-    }
+    });
     if (name.enqueues()) given.memory = {kEverywhere};
   }
   for (const model::NodePtr& node : given.commands) {

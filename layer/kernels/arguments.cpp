@@ -29,7 +29,7 @@ rewrite::Extent extent_of(const Kernel::Argument& argument, Kind kind) {
     const Range bounds = bounds_of(*object);
     return extent_of(place - bounds.begin, bounds.size(), uses_of(*object));
   }
-  if (address == 0 && argument.value.find_first_not_of('\0') == std::string::npos) return extent_of(0, 0, kAnyUse);
+  if (address == 0 && argument.bytes().find_first_not_of('\0') == std::string::npos) return extent_of(0, 0, kAnyUse);
   exceeded(Budget::untraced_pointers);
   return extent_of(address, kNoLimit, kAnyUse);
 }
@@ -71,7 +71,7 @@ void TwinArguments::list_svm_blocks() {
   // A program that allocates before each launch must not pay for all its blocks each time.
   constexpr std::size_t kBlocksPerCall = 256;
   const std::uint64_t calls = model.svm_changes - all_table_.svm_changes + ++twin_.all_blocks.launches_without;
-  if (calls * kBlocksPerCall < model.svm_blocks.all().size()) {
+  if (calls * kBlocksPerCall < model.svm_blocks.size()) {
     all_table_ = {};
     has_unlisted_memory_ = true;
     return;
@@ -79,11 +79,11 @@ void TwinArguments::list_svm_blocks() {
   all_table_.svm_changes = model.svm_changes;
   all_table_.indirect = kernel_.indirect.to_ulong();
   new_blocks_.emplace();
-  for (const auto& [address, block] : model.svm_blocks.all()) {
+  model.svm_blocks.for_each([&](const void*, const model::ObjectPtr& block) {
     const model::Storage& storage = *block->storage;
     const bool is_declared = storage.usm && kernel_.indirect[index_of(*storage.usm)];
     new_blocks_->push_back(extent_of(storage.host, storage.size, is_declared ? kAnyUse : rewrite::kUndeclared));
-  }
+  });
 }
 
 Twin::BlockTable TwinArguments::upload(std::vector<rewrite::Extent>& blocks) const {
@@ -105,7 +105,7 @@ void TwinArguments::set(const Twin::Instance& instance, const Traces& traces) {
   const std::vector<rewrite::Parameter>& parameters = twin_.description.parameters;
   for (const Kernel::Argument& argument : kernel_.arguments) {
     if (parameters[next].kind == Kind::buffer && argument.way == Way::value) buffer_indices_.push_back(next);
-    const void* value = argument.way == Way::value ? argument.value.data() : nullptr;
+    const void* value = argument.way == Way::value ? argument.bytes().data() : nullptr;
     const auto set_pointer = argument.set_usm_pointer ? argument.set_usm_pointer : driver().clSetKernelArgSVMPointer;
     require(argument.way == Way::svm ? set_pointer(handle, next++, argument.svm_pointer)
                                      : driver().clSetKernelArg(handle, next++, argument.size, value));

@@ -21,7 +21,9 @@ struct Kernel {
     Way way = Way::unset;
     SetPointer set_usm_pointer = nullptr;  // if it came that way
     std::size_t size = 0;
-    std::string value;
+    std::shared_ptr<const std::string> value;
+
+    std::string_view bytes() const { return value ? std::string_view(*value) : ""; }
   };
 
   const std::string& name() const { return signature->declared_svm.kernel; }

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -15,6 +16,7 @@
 #include <new>
 
 #include "arch/machine.h"
+#include "base/prefetch.h"
 
 namespace {
 
@@ -51,11 +53,13 @@ class SpareList {
     } while (!top_.compare_exchange_weak(top, after(top, block), std::memory_order_release, std::memory_order_relaxed));
   }
 
-  Header* pop() {
+  Header* pop(std::size_t size) {
     std::uintptr_t top = top_.load(std::memory_order_acquire);
     while (Header* const block = block_of(top)) {
-      const std::uintptr_t rest = after(top, block->next_spare.load(std::memory_order_relaxed));
-      if (top_.compare_exchange_weak(top, rest, std::memory_order_acquire)) return block;
+      Header* const next = block->next_spare.load(std::memory_order_relaxed);
+      if (!top_.compare_exchange_weak(top, after(top, next), std::memory_order_acquire)) continue;
+      if (next) clsan::prefetch(next, std::min(size, kLargestStepped));
+      return block;
     }
     return nullptr;
   }
@@ -113,7 +117,7 @@ void* map(std::size_t size) {
 void* operator new(std::size_t size) {
   if (size > PTRDIFF_MAX / 2) throw std::bad_alloc();
   size = rounded(size + kOverhead);
-  Header* block = size <= kLargestKept ? spares[size_class(size)].pop() : nullptr;
+  Header* block = size <= kLargestKept ? spares[size_class(size)].pop(size) : nullptr;
   if (!block) block = static_cast<Header*>(fresh_block(size));
   if (!block) throw std::bad_alloc();
   block->size = size;

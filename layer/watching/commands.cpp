@@ -14,14 +14,13 @@ constexpr std::size_t kFewGuards = 32;
 constexpr std::size_t kManyRecords = 1024;
 
 bool uses_svm(const Command& command) {
-  return std::ranges::any_of(command.accesses, [](const auto& access) { return access.object->storage->is_svm(); });
+  const auto is_svm = [](const model::Access& access) { return access.object->storage->is_svm(); };
+  return command.uses_host_storage && std::ranges::any_of(command.accesses, is_svm);
 }
-
-bool has_host_memory(const model::Access& access) { return access.object->storage->host != 0; }
 
 // Where SVM can be guarded it has one copy, so there is nothing for a map or unmap to move.
 bool reaches_host_memory(const Command& command, const model::Storage& storage) {
-  return storage.host != 0 && !(storage.is_svm() && command.maps_or_unmaps());
+  return !(storage.is_svm() && command.maps_or_unmaps());
 }
 
 bool may_change_host_memory(const Command& command, const model::Access& access) {
@@ -88,8 +87,11 @@ bool Watcher::shares_record(Command& command) {
     record->filtered[0].emplace(program_memory, pages);
     shared_records_.at(fills) = record;
   }
-  if (Pin& pin = record->pins[0]; !pin.range().contains(bounds))
-    pin = table_.pin(pin.range() | bounds, watch::needed_for(fills));
+  if (Pin& pin = record->pins[0]; !pin.range().contains(bounds)) {
+    // The second column of a matrix is followed by the rest.
+    const Range expected = pin && !access.bytes.contiguous() ? pages & access.block : Range{};
+    pin = table_.pin(pin.range() | bounds | expected, watch::needed_for(fills));
+  }
   if (fills && is_only_for_stepping(access.bytes)) record->steps = resources_.turns.need();
   command.watch = std::move(record);
   ++records_;
@@ -124,17 +126,21 @@ void Watcher::start_host_side(Command& command, std::size_t index, bool is_sampl
   record.pins.push_back(table_.pin(bounds + offset, watch::needed_for(fills)));
 }
 
-Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Findings& out) {
-  Forwarding forwarding;
-  if (!resources_.options.watch_host) return forwarding;
+void Watcher::starting(Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out) {
+  if (!resources_.options.watch_host) return;
+  maps_.command_starting(command);
+  if (command.involves_host()) start_on_host(command, stack_pointer, forwarding, out);
+  if (command.kind == Command::Kind::kernel) copied_sources_.check(command, out);
+}
+
+void Watcher::start_on_host(Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out) {
   // A blocking write may return as soon as its source is copied, and then proves nothing of earlier commands.
   const bool is_write = command.host.size() == 1 && !likely(command.host[0].writes);
-  forwarding.wants_event =
-      command.blocking && is_write && (records_ > 0 || std::ranges::any_of(command.accesses, has_host_memory));
+  forwarding.wants_event = command.blocking && is_write && (records_ > 0 || command.uses_host_storage);
 
   for (const model::Access& access : command.accesses) {
     const model::Storage& storage = *access.object->storage;
-    maps_.command_starting(command, access);
+    if (storage.host == 0) continue;
     storages_.command_starting(command, access, out);
     if (!reaches_host_memory(command, storage)) continue;
     if (may_change_host_memory(command, access)) may_change(storage.host_range(), out);
@@ -142,7 +148,6 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
     give_to_driver(command, storage.host_range(), Protection::open, forwarding);
   }
   svm_commands_ += uses_svm(command);
-  if (command.kind == Command::Kind::kernel) copied_sources_.check(command, out);
   if (!deliveries_.empty() && command.may_signal_host())
     deliveries_.needed_by(command, kEverywhere, forwarding.deliver_first);
 
@@ -172,7 +177,6 @@ Forwarding Watcher::starting(Command& command, std::uintptr_t stack_pointer, Fin
   const Record* record = record_of(command);
   forwarding.wants_event |=
       !command.blocking && enabled() && is_sampled && (may_get_view || (record && record->delivery));
-  return forwarding;
 }
 
 void Watcher::refused(Command& command) {
@@ -205,7 +209,7 @@ void Watcher::mapped(Command& command, const Traits& traits) {
 }
 
 void Watcher::accepted(Command& command, PrivateEventPtr event, const Traits& traits, std::uintptr_t stack_pointer) {
-  if (!resources_.options.watch_host) return;
+  if (!resources_.options.watch_host || !command.involves_host()) return;
   if (event) {
     Record& record = record_for(command);
     record.event = std::move(event);
@@ -272,17 +276,25 @@ void Watcher::ended(Command& command, bool ran, Findings& out) {
     --records_;
   }
   svm_commands_ -= uses_svm(command);
-  for (const model::Access& access : command.accesses) {
-    storages_.command_ended(access, ran, out);
-    if (ran) maps_.command_ended(command, access);
+  if (command.uses_host_storage) {
+    for (const model::Access& access : command.accesses) storages_.command_ended(access, ran, out);
   }
+  if (ran) maps_.command_ended(command);
 }
 
 void Watcher::completed(const std::vector<model::NodePtr>& nodes, Findings& out) {
   if (!resources_.options.watch_host || nodes.empty()) return;
   resources_.note_wait();
+  // Lifted together, the guards of neighbours share a system call.
+  if (!deliveries_.empty()) {
+    for (const model::NodePtr& node : nodes) {
+      if (const Record* record = record_of(model::as_command(node)); record && record->delivery)
+        record->delivery->guards.clear();
+    }
+  }
   for (const model::NodePtr& node : nodes) ended(model::as_command(node), true, out);
   // Only now has every transfer that the unmaps follow left its view.
+  if (maps_.empty()) return;
   for (const model::NodePtr& node : nodes) {
     if (const model::MapPtr& map = model::as_command(node).map) maps_.advance(*map);
   }

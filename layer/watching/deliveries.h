@@ -58,6 +58,7 @@ class Deliveries {
   // Something that clsan will not see may rely on it, so it is to be made as soon as the driver is done.
   void hurry(const DeliveryPtr& delivery);
   std::vector<DueData> hurry_all();
+  bool any_hurried() const { return !hurried_.empty(); }
   std::vector<DueData> take_hurried() { return std::exchange(hurried_, {}); }
 
   // The driver is done with the command. Does nothing the second time.

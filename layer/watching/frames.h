@@ -21,6 +21,7 @@ class Frames {
 
   // For as long as the handle lives. Null unless the bytes are on the calling thread's stack.
   Handle follow(Range bytes);
+  bool empty() const { return followed_.empty(); }
   // The bytes in the calling thread's frames that have ended. Each is told once.
   std::vector<Range> ended(std::uintptr_t stack_pointer);
 

@@ -170,31 +170,33 @@ void Maps::misused(Range bytes) {
 }
 
 template <class Visit>
-void Maps::for_each_open_copy(const model::Access& access, Visit visit) {
-  const auto visit_copy = [&](const model::MapPtr& map) {
-    Entry* entry = !map->unmapped && map->bytes.overlaps(access.bytes) ? entry_of(*map) : nullptr;
-    if (entry && entry->state == State::open && entry->shadow && is_copy(*entry->view) &&
-        !resources_.table.pins().may_touch(map->host.bounds()) && !deliveries_.any_in(map->host.bounds())) {
-      visit(*entry);
-    }
-    return false;
-  };
-  std::size_t limit = model::kSearchLimit;
-  access.object->storage->maps.find_among(access.bytes.bounds(), visit_copy, limit);
+void Maps::for_each_open_copy(const model::Command& command, Visit visit) {
+  for (const model::Access& access : command.accesses) {
+    const auto visit_copy = [&](const model::MapPtr& map) {
+      Entry* entry = !map->unmapped && map->bytes.overlaps(access.bytes) ? entry_of(*map) : nullptr;
+      if (entry && entry->state == State::open && entry->shadow && is_copy(*entry->view) &&
+          !resources_.table.pins().may_touch(map->host.bounds()) && !deliveries_.any_in(map->host.bounds())) {
+        visit(*entry, access);
+      }
+      return false;
+    };
+    std::size_t limit = model::kSearchLimit;
+    access.object->storage->maps.find_among(access.bytes.bounds(), visit_copy, limit);
+  }
 }
 
-void Maps::command_starting(const model::Command& command, const model::Access& access) {
+void Maps::command_starting(const model::Command& command) {
   if (entries_.empty() || command.maps_or_unmaps() || command.will_be_gated()) return;
-  for_each_open_copy(access, [&](Entry& entry) {
+  for_each_open_copy(command, [&](Entry& entry, const model::Access& access) {
     to_driver(entry);
     const auto sum = likely(access.writes) ? watch::checksum(entry.map->host) : std::nullopt;
     if (sum) entry.lent.emplace(*sum, &command);
   });
 }
 
-void Maps::command_ended(const model::Command& command, const model::Access& access) {
+void Maps::command_ended(const model::Command& command) {
   if (entries_.empty()) return;
-  for_each_open_copy(access, [&](Entry& entry) {
+  for_each_open_copy(command, [&](Entry& entry, const model::Access&) {
     if (!entry.lent || entry.lent->second != &command) return;
     // What the host has stored since counts for more.
     if (std::exchange(entry.lent, std::nullopt)->first == watch::checksum(entry.map->host))

@@ -38,8 +38,8 @@ class Maps {
   // A finding is about these bytes.
   void misused(Range bytes);
   // A command on an object that is mapped is wrong, but should find and leave what it would without clsan.
-  void command_starting(const model::Command& command, const model::Access& access);
-  void command_ended(const model::Command& command, const model::Access& access);
+  void command_starting(const model::Command& command);
+  void command_ended(const model::Command& command);
 
   // Whether a buffer from this site is worth storage that can be mapped twice.
   bool wants_supplied(std::uint32_t site, std::size_t size) const;
@@ -86,7 +86,7 @@ class Maps {
   void to_driver(Entry& entry);
   std::vector<Range> shared_in_place() const;
   template <class Visit>
-  void for_each_open_copy(const model::Access& access, Visit visit);
+  void for_each_open_copy(const model::Command& command, Visit visit);
 
   Resources& resources_;
   Deliveries& deliveries_;

@@ -9,7 +9,7 @@ namespace clsan::layer {
 void Watcher::calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out) {
   let_through_.clear();
   reported_.clear();
-  end_frames(stack_pointer, call, out);
+  if (!resources_.frames.empty()) end_frames(stack_pointer, call, out);
 }
 
 void Watcher::settle() {
@@ -114,7 +114,7 @@ void Watcher::exiting(Findings& out) {
     const Record* record = record_of(model::as_command(node));
     if (!record || node->gated() || node->uncertain()) continue;
     for (const std::unique_ptr<Transfer>& read : record->transfers) {
-      if (read && read->fills() && !read->was_watched() && read->access.logged)
+      if (read && read->fills() && !read->was_watched() && model_.host_accesses.holds(read->access))
         rules::report_never_awaited(model::as_command(node), out);
     }
   }

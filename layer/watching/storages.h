@@ -28,6 +28,7 @@ class Storages {
   // Asks for the watching to be brought in step with the model at the next settle().
   void changed(const model::Storage& storage);
   void settle();
+  bool is_settled() const { return changed_.empty(); }
 
   // From now on something other than the host may store there.
   void may_change(Range bytes);

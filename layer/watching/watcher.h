@@ -6,6 +6,7 @@
 #include "layer/watching/polled_results.h"
 #include "layer/watching/storages.h"
 #include "layer/watching/transfers.h"
+#include "watch/self_check.h"
 #include "watch/signals.h"
 #include "watch/stepper.h"
 
@@ -17,6 +18,8 @@ struct Forwarding {
   std::vector<DueData> deliver_first;
   bool passes_back_at_its_place = false;
   bool wants_event = false;
+
+  bool needs_hold() const { return !deliver_first.empty() || passes_back_at_its_place; }
 };
 
 // Keeps the guards, stepping and checksums on host memory in step with the model, and has touches judged.
@@ -30,12 +33,17 @@ class Watcher {
 
   bool enabled() const { return resources_.enabled(); }
   void settle();
+  // There is nothing to settle, and nothing to take.
+  bool is_settled() const {
+    return table_.is_applied() && storages_.is_settled() && spent_events_.empty() && !deliveries_.any_hurried() &&
+           !everywhere_ && !watch::self_check;
+  }
 
   // The start of an OpenCL call.
   void calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out);
 
   // commands.cpp. A command is either refused, or accepted and in the end completed.
-  Forwarding starting(model::Command& command, std::uintptr_t stack_pointer, Findings& out);
+  void starting(model::Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out);
   void refused(model::Command& command);
   // The launch has run, and its first `count` accesses are new: what it really did.
   void observed(const model::Command& command, std::size_t count);
@@ -119,6 +127,7 @@ class Watcher {
   void give_to_driver(model::Command& command, const Footprint& bytes, Protection need, Forwarding& forwarding);
   bool shares_record(model::Command& command);
   void deliver_before(model::Command& command, const Footprint& bytes, Forwarding& forwarding);
+  void start_on_host(model::Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out);
   void start_host_side(model::Command& command, std::size_t index, bool is_sampled, std::uintptr_t stack_pointer,
                        Forwarding& forwarding, Findings& out);
   void unmap_has_begun(const model::Map& map);

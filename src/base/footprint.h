@@ -29,10 +29,7 @@ class Footprint {
     const auto [rows, row_pitch, slices, slice_pitch] = shape();
     return Range::of(start_ + index / rows * slice_pitch + index % rows * row_pitch, width_);
   }
-  Range bounds() const {
-    const auto [rows, row_pitch, slices, slice_pitch] = shape();
-    return {start_, start_ + (slices - 1) * slice_pitch + (rows - 1) * row_pitch + width_};
-  }
+  Range bounds() const { return {start_, start_ + (shape_ ? shape_->last_row : 0) + width_}; }
   std::size_t width() const { return width_; }
   // All rows start a multiple of this apart. Zero for a single row.
   std::size_t period() const { return std::gcd(shape().row_pitch, shape().slice_pitch); }
@@ -66,6 +63,8 @@ class Footprint {
   };
   struct SharedShape : Shape, boost::intrusive_ref_counter<SharedShape> {
     explicit SharedShape(const Shape& shape) : Shape(shape) {}
+
+    std::size_t last_row = (slices - 1) * slice_pitch + (rows - 1) * row_pitch;  // its offset
   };
 
   Shape shape() const { return shape_ ? Shape(*shape_) : Shape{}; }

@@ -29,6 +29,7 @@ class RangeIndex {
   // The first overlapping value that `accept` takes, or a null one. Gives up after `limit` have been refused.
   template <class Accept>
   T find(Range range, Accept accept, std::size_t limit = SIZE_MAX) const {
+    if (empty()) return T{};
     T found = find_among(range, accept, limit);
     if (!found && limit == 0) exceeded(Budget::comparisons);
     return found;

@@ -8,6 +8,8 @@
 namespace clsan::model {
 namespace {
 
+using Logged = ByteAccess::Logged;
+
 bool is_map(const Access& access) { return access.command->maps_or_unmaps(); }
 
 // Fine-grained SVM is always shared, so mapping it moves no data.
@@ -35,8 +37,6 @@ bool stands_for(const HostAccess& later, const HostAccess& old) { return later.b
 // Accesses by their bytes.
 class Index {
  public:
-  bool empty() const { return tree_.empty(); }
-
   void insert(ByteAccess& access) {
     hull_ = tree_.empty() ? access.bytes.bounds() : hull_ | access.bytes.bounds();
     tree_.insert(tree_.end(), access);
@@ -67,9 +67,8 @@ class Index {
     type operator()(const ByteAccess& access) const { return FootprintKey(access.bytes); }
   };
 
-  boost::intrusive::multiset<
-      ByteAccess, boost::intrusive::member_hook<ByteAccess, decltype(ByteAccess::position), &ByteAccess::position>,
-      boost::intrusive::key_of_value<KeyOf>, boost::intrusive::constant_time_size<false>>
+  boost::intrusive::multiset<ByteAccess, boost::intrusive::any_to_set_hook<AccessHook>,
+                             boost::intrusive::key_of_value<KeyOf>, boost::intrusive::constant_time_size<false>>
       tree_;
   Range hull_;  // of all entries since it was last empty
 };
@@ -103,40 +102,63 @@ template <class Entry>
 AccessLog<Entry>::~AccessLog() = default;
 
 template <class Entry>
-bool AccessLog<Entry>::empty() const {
-  return !indexes_ || (indexes_->readers.empty() && indexes_->writers.empty());
+bool AccessLog<Entry>::holds(const Entry& access) const {
+  index_listed();
+  return access.logged != Logged::no;
 }
 
 template <class Entry>
 void AccessLog<Entry>::record(Entry& access) {
   if (access.bytes.empty()) return;
-  if (!indexes_) indexes_ = std::make_unique<Indexes>();
-  constexpr std::size_t kTidyLimit = 4;
-  const auto superseded = [&](const ByteAccess& old) {
-    return old.command != access.command && stands_for(access, static_cast<const Entry&>(old)) &&
-           Order::happens_before(*old.command, *access.command);
-  };
-  const auto tidy = [&](Index& index) {
-    std::size_t limit = kTidyLimit;
-    while (ByteAccess* old = index.find(access.bytes, superseded, limit)) forget(static_cast<Entry&>(*old));
-  };
-  // A gated command supersedes nothing: until its gate opens, the host can race only with the earlier ones.
-  if (!access.command->gated() && !access.command->predecessors().empty()) {
-    tidy(indexes_->readers);
-    if (likely(access.writes)) tidy(indexes_->writers);
-  }
-  indexes_->of(access).insert(access);
-  access.logged = true;
+  if (empty()) commands_ = {};
+  commands_.add(*access.command);
+  Group& group = group_of(access);
+  group.hull = group.count++ == 0 ? access.bytes.bounds() : group.hull | access.bytes.bounds();
+  listed_.push_back(access);
+  access.logged = Logged::listed;
 }
 
 template <class Entry>
 void AccessLog<Entry>::forget(Entry& access) {
-  if (std::exchange(access.logged, false)) indexes_->of(access).erase(access);
+  remove(access);
+}
+
+template <class Entry>
+void AccessLog<Entry>::remove(Entry& access) const {
+  const Logged was = std::exchange(access.logged, Logged::no);
+  if (was == Logged::no) return;
+  was == Logged::listed ? void(listed_.erase(listed_.iterator_to(access))) : indexes_->of(access).erase(access);
+  --group_of(access).count;
+}
+
+template <class Entry>
+void AccessLog<Entry>::index_listed() const {
+  constexpr std::size_t kTidyLimit = 4;
+  if (!indexes_) indexes_ = std::make_unique<Indexes>();
+  while (!listed_.empty()) {
+    auto& access = static_cast<Entry&>(listed_.front());
+    const auto superseded = [&](const ByteAccess& old) {
+      return old.command != access.command && stands_for(access, static_cast<const Entry&>(old)) &&
+             Order::happens_before(*old.command, *access.command);
+    };
+    const auto tidy = [&](Index& index) {
+      std::size_t limit = kTidyLimit;
+      while (ByteAccess* old = index.find(access.bytes, superseded, limit)) remove(static_cast<Entry&>(*old));
+    };
+    // A gated command supersedes nothing: until its gate opens, the host can race only with the earlier ones.
+    if (!access.command->gated() && !access.command->predecessors().empty()) {
+      tidy(indexes_->readers);
+      if (likely(access.writes)) tidy(indexes_->writers);
+    }
+    listed_.pop_front();
+    indexes_->of(access).insert(access);
+    access.logged = Logged::indexed;
+  }
 }
 
 template <class Entry>
 Entry* AccessLog<Entry>::find_in(bool writers, const Footprint& bytes, const Test& accept, std::size_t limit) const {
-  if (!indexes_) return nullptr;
+  index_listed();
   const auto accept_entry = [&](const ByteAccess& access) { return accept(static_cast<const Entry&>(access)); };
   ByteAccess* const found = (writers ? indexes_->writers : indexes_->readers).find(bytes, accept_entry, limit);
   if (limit == 0) exceeded(Budget::comparisons);
@@ -145,6 +167,7 @@ Entry* AccessLog<Entry>::find_in(bool writers, const Footprint& bytes, const Tes
 
 template <class Entry>
 const Entry* AccessLog<Entry>::find_race(const Entry& access) const {
+  if (empty() || commands_.all_before(*access.command)) return nullptr;
   const auto races = [&](const Entry& old) { return meet(old, access) && unordered(*old.command, *access.command); };
   return likely(access.writes) ? find(access.bytes, races) : find_writer(access.bytes, races);
 }

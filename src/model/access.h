@@ -1,12 +1,15 @@
 #pragma once
 
-#include <boost/intrusive/set_hook.hpp>
+#include <boost/intrusive/any_hook.hpp>
+#include <boost/intrusive/list.hpp>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "base/footprint.h"
 #include "base/range_index.h"
+#include "model/order.h"
 #include "model/origin.h"
 
 namespace clsan::model {
@@ -24,21 +27,23 @@ struct KernelArgument {
 
 // What one command does to some bytes.
 struct ByteAccess {
+  enum class Logged : std::uint8_t { no, listed, indexed };
+
   Footprint bytes;
   Certainty reads = Certainty::no;
   Certainty writes = Certainty::no;
   bool exact = true;      // false for a kernel that touches some of `bytes`
   bool observed = false;  // a twin has judged its loads and entered its stores in the definedness
-  bool logged = false;
+  Logged logged = Logged::no;
   bool named_as_usm = false;  // to a kernel, by a call of that extension
   Command* command = nullptr;
-  boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>,
-                                    boost::intrusive::optimize_size<true>>
-      position;
+  boost::intrusive::any_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> position;
 
   // Whether any one of `bytes` is written: a kernel that surely writes some may still leave that one alone.
   Certainty writes_each_byte() const { return exact ? writes : std::min(writes, Certainty::guessed); }
 };
+
+using AccessHook = boost::intrusive::member_hook<ByteAccess, decltype(ByteAccess::position), &ByteAccess::position>;
 
 // To an object's storage.
 struct Access : ByteAccess {
@@ -64,6 +69,8 @@ constexpr std::size_t kSearchLimit = 64;
 
 // The accesses of pending commands. One that a later command follows and covers is dropped early: whatever races
 // with it races with the later one too.
+//
+// Most logs are never searched where they have entries. So entries are only listed, and indexed when that is needed.
 template <class Entry>
 class AccessLog {
  public:
@@ -75,24 +82,24 @@ class AccessLog {
   // The access must stay where it is, with the same bytes, until it is forgotten.
   void record(Entry& access);
   void forget(Entry& access);
-  bool empty() const;
+  bool empty() const { return readers_.count + writers_.count == 0; }
+  // False once it is forgotten or dropped.
+  bool holds(const Entry& access) const;
 
   // These offer `accept` the accesses that share a byte with `bytes`, until it has refused `limit` of them.
   template <class Accept>
   const Entry* find_writer(const Footprint& bytes, Accept accept, std::size_t limit = kSearchLimit) const {
-    return find_in(true, bytes, Test(accept), limit);
+    return writers_.may_overlap(bytes) ? find_in(true, bytes, Test(accept), limit) : nullptr;
   }
   template <class Accept>
   const Entry* find(const Footprint& bytes, Accept accept, std::size_t limit = kSearchLimit) const {
-    const Entry* writer = find_in(true, bytes, Test(accept), limit);
-    return writer ? writer : find_in(false, bytes, Test(accept), limit);
+    if (const Entry* writer = find_writer(bytes, std::ref(accept), limit)) return writer;
+    return readers_.may_overlap(bytes) ? find_in(false, bytes, Test(accept), limit) : nullptr;
   }
 
   template <class Accept>
   void forget_all(Range range, Accept accept) {
-    for (const bool writers : {false, true}) {
-      while (Entry* access = find_in(writers, range, Test(accept), SIZE_MAX)) forget(*access);
-    }
+    while (const Entry* access = find(range, std::ref(accept), SIZE_MAX)) forget(const_cast<Entry&>(*access));
   }
 
   // A logged access that conflicts with `access` and is not ordered before it.
@@ -112,11 +119,26 @@ class AccessLog {
     void* accept_;
     bool (*call_)(void*, const Entry&);
   };
+  struct Group {
+    std::size_t count = 0;
+    Range hull;  // of all entries since it was last empty
+
+    bool may_overlap(const Footprint& bytes) const { return count > 0 && hull.overlaps(bytes.bounds()); }
+  };
   struct Indexes;
 
+  Group& group_of(const Entry& access) const { return likely(access.writes) ? writers_ : readers_; }
+  void remove(Entry& access) const;
+  void index_listed() const;
   Entry* find_in(bool writers, const Footprint& bytes, const Test& accept, std::size_t limit) const;
 
-  std::unique_ptr<Indexes> indexes_;  // from the first access on
+  mutable Group readers_;
+  mutable Group writers_;
+  NodeSummary commands_;  // of all entries since it was last empty
+  mutable boost::intrusive::list<ByteAccess, boost::intrusive::any_to_list_hook<AccessHook>,
+                                 boost::intrusive::constant_time_size<false>>
+      listed_;  // oldest first
+  mutable std::unique_ptr<Indexes> indexes_;
 };
 
 }  // namespace clsan::model

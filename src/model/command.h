@@ -43,6 +43,8 @@ struct Command : Node, std::enable_shared_from_this<Command> {
   bool passed = false;       // a callback has shown that the driver is past it
   bool handed_over = false;  // a call that clsan does not model may have waited for it
   bool in_place = false;     // a transfer between an object and its own host pointer, byte for byte
+  // One of its objects is a host pointer's or SVM. Known once it is placed.
+  bool uses_host_storage = false;
   Origin origin;
   std::shared_ptr<Queue> queue;
   boost::container::small_vector<Access, 1> accesses;
@@ -58,6 +60,8 @@ struct Command : Node, std::enable_shared_from_this<Command> {
 
   void may_reach_any_memory() { undescribed = {kEverywhere}; }
   bool reaches_any_memory() const { return std::ranges::count(undescribed, kEverywhere) > 0; }
+  // If not, only an open map of one of its objects can make it matter to the host.
+  bool involves_host() const { return uses_host_storage || !host.empty() || map || !undescribed.empty(); }
   // Through SVM atomics, with which the host can learn that it runs.
   bool may_signal_host() const;
   bool maps_or_unmaps() const { return kind == Kind::map || kind == Kind::unmap; }

@@ -18,6 +18,7 @@ class Definedness {
   void follow(std::size_t size, bool written);
   void stop_following();
 
+  bool all_written() const { return !unwritten_; }
   void written(const Footprint& bytes);
   // The two footprints have the same size. Only a few gaps travel: with more, all of `to` counts as written.
   void copied(const Definedness& source, const Footprint& from, const Footprint& to);

@@ -1,9 +1,11 @@
 #pragma once
 
-#include <deque>
+#include <cstdint>
 #include <memory>
-#include <unordered_map>
 #include <utility>
+#include <vector>
+
+#include "base/address_map.h"
 
 namespace clsan::model {
 
@@ -14,32 +16,42 @@ class Handles {
  public:
   using Ptr = std::shared_ptr<T>;
 
-  Ptr find(const void* handle) const {
-    const auto found = objects_.find(handle);
-    return found == objects_.end() ? nullptr : found->second;
+  // The reference is good until the next change.
+  const Ptr& find(const void* handle) const { return entries_.find(handle); }
+  const Ptr& none() const { return find(nullptr); }
+
+  // Nothing is known by a null handle, which a driver gives for a call that it has not carried out.
+  void add(const void* handle, Ptr object) {
+    if (handle) entries_[handle] = {std::move(object)};
+  }
+  void remove(const void* handle) { entries_.erase(handle); }
+
+  // For a handle that is known.
+  void retire(const void* handle) {
+    entries_[handle].retirement = ++retirements_;
+    if (retired_.size() < kRemembered) return retired_.push_back(handle);
+    const void* const oldest = std::exchange(retired_[(retirements_ - 1) % kRemembered], handle);
+    const Entry& entry = entries_.find(oldest);
+    if (entry.retirement == retirements_ - kRemembered && entry->references == 0) entries_.erase(oldest);
+    entries_.prefetch(retired_[retirements_ % kRemembered]);
   }
 
-  void add(const void* handle, Ptr object) { objects_.insert_or_assign(handle, std::move(object)); }
-  void remove(const void* handle) { objects_.erase(handle); }
-
-  void retire(const void* handle, const Ptr& object) {
-    retired_.emplace_back(handle, object);
-    if (retired_.size() <= kRemembered) return;
-    const auto oldest = objects_.find(retired_.front().first);
-    if (oldest != objects_.end() && oldest->second == retired_.front().second.lock() &&
-        oldest->second->references == 0) {
-      objects_.erase(oldest);
-    }
-    retired_.pop_front();
+  std::size_t size() const { return entries_.size(); }
+  template <class Visit>
+  void for_each(Visit visit) const {
+    entries_.for_each(visit);
   }
-
-  const std::unordered_map<const void*, Ptr>& all() const { return objects_; }
 
  private:
   static constexpr std::size_t kRemembered = 4096;
 
-  std::unordered_map<const void*, Ptr> objects_;
-  std::deque<std::pair<const void*, std::weak_ptr<T>>> retired_;
+  struct Entry : Ptr {
+    std::uint64_t retirement = 0;  // counted from one
+  };
+
+  AddressMap<Entry> entries_;
+  std::vector<const void*> retired_;  // a ring
+  std::uint64_t retirements_ = 0;
 };
 
 }  // namespace clsan::model

@@ -110,7 +110,7 @@ class Model {
   void retire(Command& command);
 
  private:
-  void record_access(Command& command, Access& access);
+  void record_access(const CommandPtr& user, Access& access);
   void record_host_access(Command& command, HostAccess& access);
   void record_map(const CommandPtr& command);
   void note_alternatives(const Map& ended);

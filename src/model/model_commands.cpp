@@ -1,4 +1,5 @@
 // The part of the model that follows commands and maps.
+#include "base/prefetch.h"
 #include "model/host_copy.h"
 #include "model/model.h"
 
@@ -60,17 +61,20 @@ void record_definedness(const Command& command) {
     // A kernel may cast const away.
     const bool may_write =
         access.writes != Certainty::no || (access.argument && access.object->kernels_write && !access.object->image);
-    if (may_write && !access.observed) of(access).written(access.bytes);
+    if (may_write && !access.observed && !of(access).all_written()) of(access).written(access.bytes);
   }
 }
 
-void note_user(std::vector<NodePtr>& users, Command& command) {
-  if (!users.empty() && Order::happens_before(*users.back(), command)) users.pop_back();
+void note_user(std::vector<NodePtr>& users, const CommandPtr& command) {
+  if (!users.empty() && Order::happens_before(*users.back(), *command)) {
+    users.back() = command;
+    return;
+  }
   if (users.size() == users.capacity()) {
     std::erase_if(users, [](const NodePtr& user) { return !user->pending(); });
     users.reserve(2 * users.size());
   }
-  users.push_back(command.shared_from_this());
+  users.push_back(command);
 }
 
 }  // namespace
@@ -87,7 +91,12 @@ MapPtr Model::live_map(std::uintptr_t pointer, const std::function<bool(const Ma
 void Model::place(Command& command, Fence fence, const Nodes& waits) {
   Queue& queue = *command.queue;
   order.place(command, queue.lane, fence, waits);
-  for (Access& access : command.accesses) access.command = &command;
+  for (Access& access : command.accesses) {
+    access.command = &command;
+    const Storage& storage = *access.object->storage;
+    command.uses_host_storage |= storage.host != 0;
+    if (!storage.last_users.empty()) prefetch(storage.last_users.back().get(), sizeof(Command));
+  }
   for (HostAccess& access : command.host) access.command = &command;
   if (command.blocking) queue.flushed_through = queue.lane.last;
 
@@ -106,31 +115,32 @@ void Model::place(Command& command, Fence fence, const Nodes& waits) {
 
 void Model::admit(const CommandPtr& command) {
   order.add(command, command->queue->lane);
-  command->in_place = is_in_place(*command);
+  command->in_place = command->uses_host_storage && is_in_place(*command);
   if (command->blocking) command->queue->flushed_through = command->id();
 }
 
 void Model::record(const CommandPtr& command) {
   record_definedness(*command);
-  for (Access& access : command->accesses) record_access(*command, access);
+  for (Access& access : command->accesses) record_access(command, access);
   for (HostAccess& access : command->host) record_host_access(*command, access);
-  for (std::size_t kind = 0; kind < kUsmKinds; ++kind) {
-    if (command->indirect[kind]) note_user(indirect_users_[kind], *command);
+  for (std::size_t kind = 0; kind < kUsmKinds && command->indirect.any(); ++kind) {
+    if (command->indirect[kind]) note_user(indirect_users_[kind], command);
   }
   if (command->in_place) append_to_recent(command->accesses[0].object->storage->in_place_transfers, command.get());
   if (command->map && command->kind == Command::Kind::map) record_map(command);
   if (command->map && command->kind == Command::Kind::unmap) record_unmap(command);
 }
 
-void Model::record_access(Command& command, Access& access) {
+void Model::record_access(const CommandPtr& user, Access& access) {
+  const Command& command = *user;
   Storage& storage = *access.object->storage;
   ++storage.pending_uses;
-  note_user(storage.last_users, command);
-  if (!access.object->is_root) note_user(access.object->last_users, command);
+  note_user(storage.last_users, user);
+  if (!access.object->is_root) note_user(access.object->last_users, user);
   if (storage.kind != Storage::Kind::atomic_svm) storage.log.record(access);
   if (access.writes != Certainty::no) {
     ++storage.writes;
-    if (command.kind != Command::Kind::kernel) forget_copied_source(storage);
+    if (storage.copied_source && command.kind != Command::Kind::kernel) forget_copied_source(storage);
   }
   if (!storage.host_copy || command.kind == Command::Kind::unmap || command.kind == Command::Kind::migration) return;
 
@@ -220,7 +230,7 @@ bool Command::may_signal_host() const {
   const auto has_atomics = [](const Access& access) {
     return access.object->storage->kind == Storage::Kind::atomic_svm;
   };
-  return kind == Kind::kernel && std::ranges::any_of(accesses, has_atomics);
+  return kind == Kind::kernel && uses_host_storage && std::ranges::any_of(accesses, has_atomics);
 }
 
 void Model::excuse(Command& command) {

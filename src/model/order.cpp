@@ -15,7 +15,8 @@ constinit std::atomic<std::uint64_t> gate_openings = 0;
 
 template <class Predicate>
 void remove_nodes(Nodes& nodes, Predicate predicate) {
-  nodes.erase(std::remove_if(nodes.begin(), nodes.end(), predicate), nodes.end());
+  const NodePtr* const kept = std::remove_if(nodes.data(), nodes.data() + nodes.size(), predicate);
+  for (auto count = nodes.data() + nodes.size() - kept; count > 0; --count) nodes.pop_back();
 }
 
 }  // namespace

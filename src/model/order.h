@@ -60,6 +60,7 @@ class Node {
  private:
   friend class Order;
   friend class PendingNodes;
+  friend class NodeSummary;
 
   // The predecessors that order it: all but the late ones.
   std::span<const NodePtr> edges() const {
@@ -84,6 +85,23 @@ class Node {
   ShortVector<NodePtr> held_back_;
   NodePtr next_pending_;
   Node* previous_pending_ = nullptr;
+};
+
+// Of some added nodes, just enough to tell at once that an in-order queue has them all before another.
+class NodeSummary {
+ public:
+  void add(const Node& node) {
+    lane_ = node.in_order_ && (newest_ == 0 || lane_ == node.lane_) ? node.lane_ : kSeveral;
+    newest_ = std::max(newest_, node.id_);
+  }
+  // May say no where the order says yes.
+  bool all_before(const Node& later) const { return later.in_order_ && later.lane_ == lane_ && later.id_ >= newest_; }
+
+ private:
+  static constexpr std::uint32_t kSeveral = UINT32_MAX;
+
+  std::uint32_t lane_ = kSeveral;
+  std::uint64_t newest_ = 0;
 };
 
 // A list that is threaded through its nodes, and owns them.

@@ -9,8 +9,8 @@ struct Origin {
   const char* call = nullptr;  // null for a load or store
   std::uint32_t stack = 0;
   std::uint32_t queue = 0;
-  std::uint64_t step = 0;
-  bool is_launch = false;  // of a kernel in OpenCL C
+  std::uint64_t step : 63 = 0;
+  bool is_launch : 1 = false;  // of a kernel in OpenCL C
 };
 
 enum class Certainty : std::uint8_t {

@@ -51,6 +51,7 @@ class PageTable {
   // For addresses that no command can have a right to: a pin on kEverywhere leaves them closed.
   Guard guard_dead(Range pages);
   void apply();
+  bool is_applied() const { return changed_.empty(); }
 
   const Pins& pins() const { return pins_; }
   // How many memory areas the guards and reservations may be costing, up to a small factor.

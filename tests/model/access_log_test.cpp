@@ -42,12 +42,53 @@ TEST(AccessLog, OffersExactlyTheAccessesThatShareAByte) {
     std::multiset<const Access*> expected;
     std::multiset<const Access*> offered;
     for (const Access& access : accesses) {
-      if (access.logged && share_a_byte(access.bytes, asked)) expected.insert(&access);
+      if (log.holds(access) && share_a_byte(access.bytes, asked)) expected.insert(&access);
     }
     const auto refuse = [&](const Access& access) { return offered.insert(&access) == offered.end(); };
     ASSERT_EQ(log.find(asked, refuse, SIZE_MAX), nullptr);
     ASSERT_EQ(offered, expected) << round;
   }
+}
+
+// Commands on two in-order queues and one that is not, some of which the host waits for.
+TEST(AccessLog, FindsARaceJustWhereComparingAllPairsDoes) {
+  std::mt19937 random(8);
+  int races = 0;
+  for (int trial = 0; trial < 300; ++trial) {
+    Order order;
+    std::array<Lane, 3> lanes{{{1, true}, {2, true}, {3, false}}};
+    AccessLog<HostAccess> log;
+    Nodes commands;
+    const auto complete = [&](const Nodes& nodes) {
+      for (const NodePtr& node : order.complete(nodes)) log.forget(as_command(node).host[0]);
+    };
+    for (std::size_t count = 0, lane = 0; count < 40; ++count) {
+      // Mostly the same queue, on which nothing needs the index.
+      if (random() % 8 == 0) lane = random() % lanes.size();
+      const auto command = std::make_shared<Command>();
+      HostAccess& access = command->host.emplace_back();
+      access.bytes = Range::of(random() % 12 * 8, 8 << random() % 3);
+      access.writes = random() % 2 == 0 ? Certainty::certain : Certainty::no;
+      access.command = command.get();
+      const bool waits = count > 0 && random() % 3 == 0;
+      order.place(*command, lanes.at(lane), Fence::none, waits ? Nodes{commands[random() % count]} : Nodes{});
+      order.add(command, lanes.at(lane));
+
+      const bool expected = std::ranges::any_of(commands, [&](const NodePtr& node) {
+        const HostAccess& old = as_command(node).host[0];
+        return likely(std::max(old.writes, access.writes)) && old.bytes.overlaps(access.bytes) &&
+               unordered(as_command(node), *command);
+      });
+      ASSERT_EQ(log.find_race(access) != nullptr, expected) << trial;
+      races += expected;
+      log.record(access);
+      commands.push_back(command);
+      if (random() % 10 == 0) complete({commands[random() % commands.size()]});
+    }
+    complete(commands);
+    ASSERT_TRUE(log.empty());
+  }
+  EXPECT_GT(races, 1000);
 }
 
 TEST(FootprintKey, ASearchAmongTilesLooksAtFewOfThem) {

@@ -88,7 +88,7 @@ TEST_F(ModelTest, OnlyTheLatestInPlaceTransfersAreListed) {
 
 TEST_F(ModelTest, AHandleThatIsReusedNamesTheNewObject) {
   buffer_->references = 0;
-  model_.objects.retire(&handles_[2], buffer_);
+  model_.objects.retire(&handles_[2]);
   EXPECT_TRUE(model_.objects.find(&handles_[2])->dangling());
   model_.add_object(&handles_[2], "buffer", 16, 0, {});
   EXPECT_FALSE(model_.objects.find(&handles_[2])->dangling());
