@@ -9,7 +9,7 @@ template <auto... checks>
 constexpr auto in_turn =
     [](const auto& subject, const Model& model, Findings& out) { (checks(subject, model, out), ...); };
 
-// For checks that only such commands can fail. Most are of neither kind.
+// These skip checks that the command cannot fail, as most commands touch no memory of the host's.
 template <auto... checks>
 void with_host_storage(const Command& command, const Model& model, Findings& out) {
   if (command.uses_host_storage) in_turn<checks...>(command, model, out);

@@ -19,7 +19,8 @@ Checker::Checker(const std::string& loader)
 bool Checker::end_transaction(std::optional<Lock>& lock, Findings& found) {
   const auto finish = [&] {
     const KeepErrno keep;
-    watcher.settle();
+    if (!watcher.is_settled()) watcher.settle();
+    if (watch::self_check) watcher.verify_now_and_then();
     if (!found.empty()) sift(found);
   };
   if (!without_exceptions(finish)) give_up("clsan ran out of memory");
@@ -91,7 +92,7 @@ void Checker::write_summary() {
 }
 
 void Checker::complete(const model::Nodes& nodes, Findings& out) {
-  const std::vector<model::NodePtr> done = model.order.complete(nodes);
+  const std::vector<model::NodePtr> done = model.complete(nodes);
   watcher.completed(done, out);
   for (const model::NodePtr& node : done) {
     if (model::as_command(node).indirect.any()) indirect_access.ended(model::as_command(node));

@@ -16,6 +16,7 @@
 #include "layer/watching/watcher.h"
 #include "report/reporter.h"
 #include "rules/rules.h"
+#include "watch/self_check.h"
 
 namespace clsan::layer {
 
@@ -52,7 +53,7 @@ class Checker {
     Findings found;
     std::optional<Lock> lock(std::in_place, *this);
     if (!without_exceptions([&] { work(found); })) give_up("clsan ran out of memory");
-    return !(found.empty() && watcher.is_settled()) && end_transaction(lock, found);
+    return (!found.empty() || !watcher.is_settled() || watch::self_check) && end_transaction(lock, found);
   }
 
   [[noreturn]] void halt();

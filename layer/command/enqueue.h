@@ -79,7 +79,7 @@ class Enqueue {
   cl_command_queue queue_;
   Events events_;
   model::Fence fence_;
-  model::CommandPtr command_ = std::make_shared<model::Command>();
+  model::CommandPtr command_ = std::make_shared_for_overwrite<model::Command>();  // spares clearing it first
   boost::container::small_vector<cl_event, 4> wait_list_;
   model::Nodes waits_;
   bool queue_is_known_ = false;

@@ -57,7 +57,7 @@ const model::ObjectPtr& Request::object(cl_mem handle) {
 }
 
 model::Access& Request::add_access(const model::ObjectPtr& object, const Footprint& bytes) {
-  model::Access& access = command.accesses.emplace_back();
+  model::Access& access = command.accesses.emplace_back(boost::container::default_init);
   access.bytes = bytes;
   access.object = object;
   return access;
@@ -158,7 +158,7 @@ bool Request::svm(const void* pointer, std::size_t size, Use use) {
 
 void Request::add_host(const Footprint& bytes, Use use) {
   if (!makes_sense_ || bytes.empty() || bytes.bounds().end > PTRDIFF_MAX) return;
-  model::HostAccess& access = command.host.emplace_back();
+  model::HostAccess& access = command.host.emplace_back(boost::container::default_init);
   access.bytes = bytes;
   access.block = block_at(bytes.start());
   set_use(access, use);

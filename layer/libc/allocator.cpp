@@ -95,12 +95,13 @@ inline std::size_t ending(void* block, Ending how) {
 
 // Nearly every free.
 inline bool is_small_and_unwatched(void* block) {
-  if (!is_glibc()) return false;
+  if (!block || !is_glibc()) return false;
   const std::size_t size = size_word(block);
   return is_too_small_to_know(size) && !program_memory.may_overlap_small(address_of(block), size);
 }
 
 [[gnu::noinline]] void free_known(void* block) noexcept {
+  if (!block || !is_tracked()) return next_free(block);
   const std::size_t size = ending(block, Ending::free);
   if (gets_own_pages(size) && address_of(block) % watch::page_size() == 0) ++heap.frees_of(size);
   next_free(block);
@@ -121,10 +122,10 @@ CLSAN_HOOK void* malloc(std::size_t size) noexcept {
 }
 
 CLSAN_HOOK void free(void* block) noexcept {
-  if (block && is_tracked() && !is_small_and_unwatched(block)) [[unlikely]] {
-    return free_known(block);
+  if (is_small_and_unwatched(block)) [[likely]] {
+    return next_free(block);
   }
-  next_free(block);
+  free_known(block);
 }
 
 // No pages of its own: clearing them would cost what calloc is there to save.

@@ -20,7 +20,7 @@ bool uses_svm(const Command& command) {
 
 // Where SVM can be guarded it has one copy, so there is nothing for a map or unmap to move.
 bool reaches_host_memory(const Command& command, const model::Storage& storage) {
-  return !(storage.is_svm() && command.maps_or_unmaps());
+  return storage.host != 0 && !(storage.is_svm() && command.maps_or_unmaps());
 }
 
 bool may_change_host_memory(const Command& command, const model::Access& access) {
@@ -28,6 +28,15 @@ bool may_change_host_memory(const Command& command, const model::Access& access)
   // rusticl 22.3 maps an image away from its host pointer, and copies the stores there at the unmap.
   return command.map && command.map->writable &&
          !access.object->storage->host_range().contains(command.map->host.start());
+}
+
+// Where its heap block is a matrix that it crosses to the last row, the rest of that row is like the gaps in the
+// others.
+Range with_later_columns(const model::HostAccess& access) {
+  const Range bounds = access.bytes.bounds();
+  const std::size_t pitch = access.bytes.period();
+  const bool ends_in_last_row = access.block.contains(bounds) && access.block.end - bounds.end < pitch;
+  return {bounds.begin, ends_in_last_row && access.block.size() % pitch == 0 ? access.block.end : bounds.end};
 }
 
 bool is_only_for_stepping(const Footprint& bytes) {
@@ -88,9 +97,8 @@ bool Watcher::shares_record(Command& command) {
     shared_records_.at(fills) = record;
   }
   if (Pin& pin = record->pins[0]; !pin.range().contains(bounds)) {
-    // The second column of a matrix is followed by the rest.
-    const Range expected = pin && !access.bytes.contiguous() ? pages & access.block : Range{};
-    pin = table_.pin(pin.range() | bounds | expected, watch::needed_for(fills));
+    const Range wanted = pin ? pin.range() | (with_later_columns(access) & pages) : bounds;
+    pin = table_.pin(wanted, watch::needed_for(fills));
   }
   if (fills && is_only_for_stepping(access.bytes)) record->steps = resources_.turns.need();
   command.watch = std::move(record);
@@ -140,7 +148,6 @@ void Watcher::start_on_host(Command& command, std::uintptr_t stack_pointer, Forw
 
   for (const model::Access& access : command.accesses) {
     const model::Storage& storage = *access.object->storage;
-    if (storage.host == 0) continue;
     storages_.command_starting(command, access, out);
     if (!reaches_host_memory(command, storage)) continue;
     if (may_change_host_memory(command, access)) may_change(storage.host_range(), out);

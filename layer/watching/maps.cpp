@@ -95,11 +95,10 @@ void Maps::watch_slack(Entry& entry) {
 
   // Only in clsan's own memory is what lies around the map known to be the object's. NVIDIA's is other staging memory.
   const auto another = [&](const model::MapPtr& other) { return other.get() != &map; };
-  const auto pending = [](const model::Access& access) { return access.command->pending(); };
+  const auto any = [](const model::Access&) { return true; };
   const Range all{0, storage.size};
   const bool copy = is_copy(*entry.view);
-  if (copy ||
-      (!entry.view->supplied.expired() && !storage.maps.find(all, another) && !storage.log.find(all, pending))) {
+  if (copy || (!entry.view->supplied.expired() && !storage.maps.find(all, another) && !storage.log.find(all, any))) {
     const Pin pin = resources_.table.pin(pages, watch::needed_for(copy));
     if (resources_.table.forbids(pages, copy)) resources_.table.apply();
     copy ? entry.slack.fill(pages, map) : entry.slack.remember_around(pages, map);

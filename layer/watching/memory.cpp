@@ -16,7 +16,6 @@ void Watcher::settle() {
   if (everywhere_ && --settles_until_unpinned_ == 0) everywhere_ = {};
   storages_.settle();
   table_.apply();
-  if (watch::self_check) verify_now_and_then();
 }
 
 // The more there is to go through, the more seldom, so that the cost of a call stays the same.

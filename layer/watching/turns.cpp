@@ -46,12 +46,7 @@ Turns::Need Turns::need() {
 bool Turns::can_step() {
   if (problem_) return false;
   watch::hold_fault_signals();
-  // Looking costs more than a short turn, and no debugger attaches and lets the program go on in less than this.
-  constexpr std::chrono::milliseconds kLeastAttach{1};
-  if (const auto now = std::chrono::steady_clock::now(); now - looked_ >= kLeastAttach) {
-    problem_ = watch::stepping_problem();
-    looked_ = now;
-  }
+  problem_ = watch::stepping_problem();
   return !problem_;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <memory>
 #include <unordered_map>
 #include <unordered_set>
@@ -60,7 +59,6 @@ class Turns {
   bool has_new_need_ = false;
   std::uint64_t new_sites_since_need_ = 0;
   const char* problem_ = nullptr;
-  std::chrono::steady_clock::time_point looked_;  // for one
 };
 
 }  // namespace clsan::layer

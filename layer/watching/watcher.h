@@ -6,7 +6,6 @@
 #include "layer/watching/polled_results.h"
 #include "layer/watching/storages.h"
 #include "layer/watching/transfers.h"
-#include "watch/self_check.h"
 #include "watch/signals.h"
 #include "watch/stepper.h"
 
@@ -33,11 +32,13 @@ class Watcher {
 
   bool enabled() const { return resources_.enabled(); }
   void settle();
-  // There is nothing to settle, and nothing to take.
+  // Neither settle(), nor take_spent_events(), nor the deliveries' take_hurried() has anything to do.
   bool is_settled() const {
-    return table_.is_applied() && storages_.is_settled() && spent_events_.empty() && !deliveries_.any_hurried() &&
-           !everywhere_ && !watch::self_check;
+    return table_.is_applied() && storages_.is_settled() && !everywhere_ && spent_events_.empty() &&
+           !deliveries_.any_hurried();
   }
+  // For self_check, once it is settled.
+  void verify_now_and_then();
 
   // The start of an OpenCL call.
   void calling(const model::Origin& call, std::uintptr_t stack_pointer, Findings& out);
@@ -135,7 +136,6 @@ class Watcher {
 
   void end_frames(std::uintptr_t stack_pointer, const model::Origin& noticed, Findings& out);
   void forget_memory(Range bytes, const model::Origin& origin);
-  void verify_now_and_then();
 
   bool may_judge(const model::Touch& touch) const;
   bool is_wrong(const model::Touch& touch);

@@ -119,11 +119,6 @@ void AccessLog<Entry>::record(Entry& access) {
 }
 
 template <class Entry>
-void AccessLog<Entry>::forget(Entry& access) {
-  remove(access);
-}
-
-template <class Entry>
 void AccessLog<Entry>::remove(Entry& access) const {
   const Logged was = std::exchange(access.logged, Logged::no);
   if (was == Logged::no) return;

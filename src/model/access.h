@@ -70,7 +70,8 @@ constexpr std::size_t kSearchLimit = 64;
 // The accesses of pending commands. One that a later command follows and covers is dropped early: whatever races
 // with it races with the later one too.
 //
-// Most logs are never searched where they have entries. So entries are only listed, and indexed when that is needed.
+// Most logs are never searched where they have entries. So entries are only listed, and indexed, or dropped, by the
+// first search that needs it.
 template <class Entry>
 class AccessLog {
  public:
@@ -81,7 +82,7 @@ class AccessLog {
 
   // The access must stay where it is, with the same bytes, until it is forgotten.
   void record(Entry& access);
-  void forget(Entry& access);
+  void forget(Entry& access) { remove(access); }
   bool empty() const { return readers_.count + writers_.count == 0; }
   // False once it is forgotten or dropped.
   bool holds(const Entry& access) const;

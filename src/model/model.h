@@ -106,12 +106,16 @@ class Model {
   // Its outcome is unknown, because it or something that follows it failed: nothing is held against it any more.
   void excuse(Command& command);
 
-  // Drops what a command held, once the order has completed it.
+  // The host has seen these finish. Returns all that stopped being pending, oldest first, which no log has any more.
+  std::vector<NodePtr> complete(const Nodes& nodes);
+
+  // Drops what a command held, once it is complete.
   void retire(Command& command);
 
  private:
   void record_access(const CommandPtr& user, Access& access);
   void record_host_access(Command& command, HostAccess& access);
+  void forget_accesses(Command& command);
   void record_map(const CommandPtr& command);
   void note_alternatives(const Map& ended);
   void record_unmap(const CommandPtr& command);

@@ -46,16 +46,21 @@ bool is_copy(const Command& command) {
 }
 
 // Commands are entered in the order of their calls, and only user events can make them run in another.
-bool runs_in_turn(const Command& copy) {
+bool runs_in_turn(const Command& copy, const Order& order) {
   const Access& to = copy.accesses[1];
-  const auto is_gated = [](const Access& writer) { return writer.command->gated(); };
-  return !copy.gated() && !copy.uncertain() && !to.object->storage->log.find_writer(to.bytes.bounds(), is_gated);
+  std::size_t seen = 0;
+  const auto may_be_gated = [&](const Access& writer) {
+    if (++seen == kSearchLimit) exceeded(Budget::comparisons);
+    return seen == kSearchLimit || writer.command->gated();
+  };
+  if (copy.gated() || copy.uncertain()) return false;
+  return !order.has_closed_gate() || !to.object->storage->log.find_writer(to.bytes.bounds(), may_be_gated);
 }
 
-void record_definedness(const Command& command) {
+void record_definedness(const Command& command, const Order& order) {
   const auto& accesses = command.accesses;
   const auto of = [](const Access& access) -> Definedness& { return access.object->storage->definedness; };
-  if (is_copy(command) && !of(accesses[0]).first_unwritten(accesses[0].bytes).empty() && runs_in_turn(command))
+  if (is_copy(command) && !of(accesses[0]).first_unwritten(accesses[0].bytes).empty() && runs_in_turn(command, order))
     return of(accesses[1]).copied(of(accesses[0]), accesses[0].bytes, accesses[1].bytes);
   for (const Access& access : accesses) {
     // A kernel may cast const away.
@@ -120,7 +125,7 @@ void Model::admit(const CommandPtr& command) {
 }
 
 void Model::record(const CommandPtr& command) {
-  record_definedness(*command);
+  record_definedness(*command, order);
   for (Access& access : command->accesses) record_access(command, access);
   for (HostAccess& access : command->host) record_host_access(*command, access);
   for (std::size_t kind = 0; kind < kUsmKinds && command->indirect.any(); ++kind) {
@@ -233,10 +238,20 @@ bool Command::may_signal_host() const {
   return kind == Kind::kernel && uses_host_storage && std::ranges::any_of(accesses, has_atomics);
 }
 
-void Model::excuse(Command& command) {
-  command.mark_uncertain();
+void Model::forget_accesses(Command& command) {
   for (HostAccess& access : command.host) host_accesses.forget(access);
   for (Access& access : command.accesses) access.object->storage->log.forget(access);
+}
+
+void Model::excuse(Command& command) {
+  command.mark_uncertain();
+  forget_accesses(command);
+}
+
+std::vector<NodePtr> Model::complete(const Nodes& nodes) {
+  std::vector<NodePtr> done = order.complete(nodes);
+  for (const NodePtr& node : done) forget_accesses(as_command(node));
+  return done;
 }
 
 void Model::retire(Command& command) {
@@ -246,10 +261,8 @@ void Model::retire(Command& command) {
     std::erase_if(storage.callback_readers, [](const CallbackReader& reader) { return !reader.read->pending(); });
   }
   if (command.map && command.kind == Command::Kind::unmap) drop_map(*command.map);
-  for (HostAccess& access : command.host) host_accesses.forget(access);
-  for (Access& access : command.accesses) {
+  for (const Access& access : command.accesses) {
     Storage& storage = *access.object->storage;
-    storage.log.forget(access);
     if (--storage.pending_uses == 0 && storage.live_objects == 0) unindex_host_storage(storage);
   }
   if (const auto event = command.event.lock()) event->command = nullptr;

@@ -11,7 +11,7 @@
 namespace clsan::report {
 namespace {
 
-// More than a stack keeps, since clsan's own frames are among them.
+// More than a stack keeps, since clsan's own frames can be among them.
 constexpr std::size_t kMaxWalkedFrames = 48;
 constexpr std::size_t kWalksPerThread = 1024;
 
@@ -72,7 +72,8 @@ Walk& WalkCache::walk_from(Caller caller) {
   for (Entry* found = &entry_for(key); found->rest; found = &entry_for(key)) {
     const FrameMark* changed = first_changed(*found->rest);
     if (changed == nullptr) return found->walk;
-    compared = Marks(found->walk.marks).first(found->walk.marks.size() - (&found->rest->back() - changed) - 1);
+    const auto left = static_cast<std::size_t>(std::to_address(found->rest->end()) - changed);
+    compared = Marks(found->walk.marks).first(found->walk.marks.size() - left);
     key = mix(key + changed->slot, load(changed->slot));
   }
   return remember(caller, key, compared);

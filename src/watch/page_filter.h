@@ -30,7 +30,7 @@ class PageFilter {
 
   // For less than a page that is not part of any range of megabytes.
   bool may_overlap_small(std::uintptr_t begin, std::size_t size) const {
-    return !empty() && (counted(pages_, begin / kPage) || counted(pages_, (begin + size) / kPage));
+    return counted(pages_, begin / kPage) || counted(pages_, (begin + size) / kPage);
   }
 
  private:

@@ -1,9 +1,12 @@
 #include "watch/stepper.h"
 
 #include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
+#include <ctime>
 #include <utility>
 
 #include "arch/machine.h"
@@ -42,6 +45,19 @@ constinit std::atomic<std::uint64_t> other_gaps;
 
 // The other ways into clsan are hooks, which are known functions.
 bool is_opencl_call(std::uintptr_t pc) { return is_own_code(pc) && function_at(pc) == Function::unknown; }
+
+// Looking costs more than a short turn, and no debugger attaches and lets the program go on within a millisecond.
+bool has_tracer() {
+  static constinit std::atomic<std::int64_t> untraced_at = -1;
+  // The program may have a clock_gettime of its own.
+  timespec now{};
+  syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+  const std::int64_t millisecond = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+  if (untraced_at == millisecond) return false;
+  if (is_traced()) return true;
+  untraced_at = millisecond;
+  return false;
+}
 
 // The function may have blocked the signal, or replaced its handler.
 bool may_resume() {
@@ -155,7 +171,7 @@ void set_step_handler(void (*look)(const Step&)) { look_at = look; }
 
 const char* stepping_problem() {
   if (is_own_code(getauxval(AT_ENTRY))) return "clsan is linked into the program";
-  if (is_traced()) return "a debugger or tracer is attached, and would stop at each step";
+  if (has_tracer()) return "a debugger or tracer is attached, and would stop at each step";
   if (step_count > 0 || !can_take_traps()) return nullptr;
   // A turn that is over ends at its first trap.
   turn.state = State::over;

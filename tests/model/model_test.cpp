@@ -33,7 +33,7 @@ class ModelTest : public testing::Test {
   }
 
   void finish(const Queue& queue) {
-    for (const NodePtr& node : model_.order.complete(queue.lane.frontier)) model_.retire(as_command(node));
+    for (const NodePtr& node : model_.complete(queue.lane.frontier)) model_.retire(as_command(node));
   }
 
   Model model_;

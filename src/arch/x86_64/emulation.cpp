@@ -21,11 +21,19 @@ constexpr std::uintptr_t kUsableStack = 16 << 10;
 
 constexpr std::uintptr_t kSmallestPage = 4096;
 
+std::uintptr_t& slot_for(std::uintptr_t address, std::span<std::uintptr_t> pages) {
+  return pages[address / kSmallestPage % pages.size()];
+}
+
+void prove(std::uintptr_t address, std::span<std::uintptr_t> pages) {
+  slot_for(address, pages) = address / kSmallestPage;
+}
+
 // If not, the caller refuses, and so the processor proves the page when `will_be` says that it uses it.
 bool is_proven(std::uintptr_t address, std::span<std::uintptr_t> pages, bool will_be) {
-  const std::uintptr_t page = address / kSmallestPage;
-  std::uintptr_t& slot = pages[page % pages.size()];
-  return (will_be ? std::exchange(slot, page) : slot) == page;
+  if (slot_for(address, pages) == address / kSmallestPage) return true;
+  if (will_be) prove(address, pages);
+  return false;
 }
 
 constexpr unsigned kAccumulator = 0;
@@ -248,8 +256,8 @@ class Emulator : Encoding {
 [[gnu::no_sanitize("address", "thread")]] void prove_by_return(const ucontext_t& context, ProvenPages& proven) {
   const std::uintptr_t slot = stack_pointer(context) - sizeof slot;
   if (*reinterpret_cast<const std::uintptr_t*>(slot) != program_counter(context)) return;
-  is_proven(program_counter(context) - 1, proven.code, true);
-  is_proven(slot, proven.stack, true);
+  prove(program_counter(context) - 1, proven.code);
+  prove(slot, proven.stack);
 }
 
 bool emulate(ucontext_t& context, std::uintptr_t trapped_sp, ProvenPages& proven) {

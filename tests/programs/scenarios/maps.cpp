@@ -454,6 +454,26 @@ SCENARIO(small_sibling_is_filled_beside_a_large_map) {
   CHECK(cl.holds(parent, 2, 0, kBytes - 512) && cl.holds(parent, 3, kBytes - 512, 512));
 }
 
+SCENARIO(sibling_is_filled_beside_a_map_that_follows_many_fills) {
+  constexpr size_t kHalf = 1025 * 1024;
+  cl_mem parent = clCreateBuffer(cl.context, 0, 4 << 20, nullptr, nullptr);
+  cl_mem left = cl.sub_buffer(parent, 0, kHalf);
+  cl_mem right = cl.sub_buffer(parent, kHalf, kHalf);
+  cl.start_fill(parent, 0, {.bytes = 4 << 20});
+  cl.finish();
+  for (size_t page = 0; page < 100; ++page) cl.start_fill(left, 1, {.offset = page * kPage, .bytes = kPage});
+  Event ready;
+  const Gate gate(cl);
+  int* mapped = cl.start_map(left, CL_MAP_READ, {.bytes = kHalf, .done = &ready});
+  cl.start_fill(right, 7, {.bytes = kHalf, .after = gate});
+  ready.wait();
+  gate.open();
+  CHECK(mapped[0] == 1);
+  cl.finish();
+  cl.start_unmap(left, mapped);
+  cl.finish();
+}
+
 SCENARIO(readers_of_a_read_mapped_buffer) {
   cl_mem input = cl.buffer(4);
   cl_mem output = cl.buffer(0);

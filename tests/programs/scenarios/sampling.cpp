@@ -147,6 +147,24 @@ SCENARIO(last_source_of_each_round_is_changed_beside_a_backlog) {
   cl.finish(other);
 }
 
+SCENARIO(source_is_changed_beside_unsampled_columns) {
+  constexpr size_t kColumns = 200;
+  constexpr size_t kPitch = kColumns * sizeof(int);
+  cl_mem buffer = cl.buffer(1);
+  cl_mem other = cl.buffer(1);
+  int* source = page_ints(0);
+  for (size_t column = 0; column < 15 * kColumns; ++column) {
+    if (column % kColumns == 0) cl.finish();
+    const size_t origin[3]{column % kColumns * sizeof(int)};
+    const size_t region[3]{sizeof(int), 8, 1};
+    CHECK_CL(clEnqueueReadBufferRect(cl.queue, buffer, CL_FALSE, origin, origin, region, kPitch, 0, kPitch, 0,
+                                     source + 256, 0, nullptr, nullptr));
+  }
+  cl.start_write(other, source, {.bytes = 64});  // error: write-source-modified
+  std::jthread([&] { ++source[0]; }).join();
+  cl.finish();
+}
+
 // Each value of `path` gives another stack.
 static void read_scalar_and_work(const Device& cl, cl_mem buffer, unsigned path) {  // NOLINT(misc-no-recursion)
   if (path > 1 && path % 2 == 0) return read_scalar_and_work(cl, buffer, path / 2);
