@@ -95,6 +95,10 @@ cl_int free_when_unused(Free real, cl_context context, void* pointer) {
                          [&](const model::NodePtr& node) {
                            return node->pending() && model::as_command(node).queue->context == context;
                          });
+    const auto is_checked = [](const model::NodePtr& node) {
+      return node->pending() && !model::as_command(node).handed_over;
+    };
+    if (std::ranges::any_of(possible_users, is_checked)) exceeded(Budget::blocking_free);
     end_block(block, origin);
   });
   const Blocked blocked(users);

@@ -46,6 +46,9 @@ constexpr Wording kWordings[] = {
      "launches that ended the checks on the commands before them, because SVM atomics can tell the host that those are "
      "over",
      ""},
+    {Budget::blocking_free,
+     "blocking frees that ended the checks on kernels for which the driver may or may not have waited",
+     "wait for the kernels first"},
     {Budget::frames, "stack frames whose end is not followed", ""},
     {Budget::copied_sources, "sources of CL_MEM_COPY_HOST_PTR that are not checked for later changes", ""},
     {Budget::polled_results, "polled results that are not watched", ""},

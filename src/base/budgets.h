@@ -28,6 +28,7 @@ enum class Budget {
   any_memory,
   unknown_layout,
   svm_atomics,
+  blocking_free,
   frames,
   copied_sources,
   polled_results,

@@ -7,7 +7,7 @@ import pytest
 from harness import paths
 from harness.expectations import check_findings
 from harness.runner import FINDINGS_STATUS, Runner, Way
-from harness.scenarios import SCENARIOS
+from harness.scenarios import EXTENDED, SCENARIOS
 
 
 @pytest.mark.parametrize("way", [Way.PRELOAD, Way.LAYER])
@@ -165,6 +165,15 @@ def test_small_budget_of_guards_is_admitted(run: Runner, budget: int) -> None:
 def test_unmodelled_extensions_are_named(run: Runner, name: str, unmodelled: list[str]) -> None:
     outcome = run(*SCENARIOS[name].command, variables={"OPENCL_LAYERS": paths.PROGRAMS / "libextending_layer.so"})
     assert outcome.summary["unmodelled"] == unmodelled
+
+
+@pytest.mark.parametrize(
+    "name, counts",
+    [("blocking_free_follows_a_kernel_with_indirect_access", [1]), ("blocking_free_waits_for_a_kernel", [])],
+)
+def test_checks_that_a_blocking_free_ends_are_admitted(run: Runner, name: str, counts: list[int]) -> None:
+    outcome = run(*SCENARIOS[name].command, variables=EXTENDED)
+    assert [entry["count"] for entry in outcome.summary["unwatched"] if "blocking frees" in entry["reason"]] == counts
 
 
 @pytest.mark.parametrize("option, is_sampled", [("", True), ("sampling=0", False)])

@@ -152,7 +152,7 @@ SCENARIO(source_is_changed_beside_unsampled_columns) {
   constexpr size_t kPitch = kColumns * sizeof(int);
   cl_mem buffer = cl.buffer(1);
   cl_mem other = cl.buffer(1);
-  int* source = page_ints(0);
+  int* source = heap_ints(0);
   for (size_t column = 0; column < 15 * kColumns; ++column) {
     if (column % kColumns == 0) cl.finish();
     const size_t origin[3]{column % kColumns * sizeof(int)};

@@ -320,6 +320,17 @@ SCENARIO(blocking_free_waits_for_a_kernel, also_extended) {
   cl.finish();
 }
 
+SCENARIO(blocking_free_follows_a_kernel_with_indirect_access, also_extended) {
+  int* block = on_device(cl, 1);
+  int* unused = on_device(cl, 0);
+  cl_kernel kernel = on(cl, cl.kernel(Kernel::increment), block);
+  allow(kernel, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL);
+  cl.launch(kernel);
+  CHECK_CL(clFlush(cl.queue));
+  CHECK_CL(USM(clMemBlockingFreeINTEL)(cl.context, unused));
+  CHECK(holds(cl, block, 2));
+}
+
 SCENARIO(blocking_free_overlooks_a_kernel_with_a_buffer_over_the_block) {
   constexpr Source kSlow{HERE, R"(
     kernel void run(global volatile int* data, global int* unused) {
