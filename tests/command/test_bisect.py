@@ -54,6 +54,14 @@ def test_the_answer_in_a_child_is_a_finding_in_the_usual_logs(wrong: Path) -> No
     assert (finding["severity"], site(finding)["line"]) == ("error", marked_line(EXAMPLE / "wrong.cpp"))
 
 
+def test_a_baseline_of_other_rules_is_not_called_fixed(wrong: Path) -> None:
+    other = compile_program(SOURCE_DIR / "docs/rules/use-after-unmap/wrong.cpp", Path("other").absolute())
+    clsan("run", "--log-dir=logs", "--", other, status=66)
+    clsan("report", "logs", "--format=json", "-o", "baseline.json", status=66)
+    last_line = clsan("bisect", "--baseline=baseline.json", "--", wrong, status=66).stderr.splitlines()[-1]
+    assert "1 new error, after" in last_line
+
+
 def test_one_cause_among_a_thousand_sites_takes_at_most_twenty_runs(many_sites: Path) -> None:
     result = clsan("bisect", "--log-dir=logs", "--", many_sites, "613", status=66)
     assert runs_in(result.stderr) <= 20

@@ -57,6 +57,7 @@ def main(arguments: SimpleNamespace) -> int:
                 shutil.copy(log, given.log_dir)
 
     report, sources, style = Report(merger, policy), Sources(), terminal.style_for(terminal.STDERR)
+    report.fixed.clear()  # these runs did not look for the baseline's other findings
     findings = "".join(text.describe(entry, sources, style) for entry in report.new_entries)
     terminal.write_stderr(f"{findings}{digest.headline(report, style)}, after {counted(runs.count, 'run')}\n")
     return report.exit_status
