@@ -91,10 +91,11 @@ cl_int free_when_unused(Free real, cl_context context, void* pointer) {
     if (!block) return rules::check_svm_pointer(address_of(pointer), model, origin, out);
     for (const model::NodePtr& node : model::Model::last_users_of(*block))
       (is_known_to_use(model::as_command(node), block) ? users : possible_users).push_back(node);
-    std::ranges::copy_if(model.indirect_users_of(*block), std::back_inserter(possible_users),
-                         [&](const model::NodePtr& node) {
-                           return node->pending() && model::as_command(node).queue->context == context;
-                         });
+    std::ranges::copy_if(
+        model.indirect_users_of(*block), std::back_inserter(possible_users), [&](const model::NodePtr& node) {
+          const model::Command& kernel = model::as_command(node);
+          return kernel.pending() && kernel.queue->context == context && !is_known_to_use(kernel, block);
+        });
     const auto is_checked = [](const model::NodePtr& node) {
       return node->pending() && !model::as_command(node).handed_over;
     };

@@ -47,8 +47,9 @@ constexpr Wording kWordings[] = {
      "over",
      ""},
     {Budget::blocking_free,
-     "blocking frees that ended the checks on kernels for which the driver may or may not have waited",
-     "wait for the kernels first"},
+     "blocking frees that ended the checks on commands for which the driver may or may not have waited, and on those "
+     "around them",
+     "wait for the commands first"},
     {Budget::frames, "stack frames whose end is not followed", ""},
     {Budget::copied_sources, "sources of CL_MEM_COPY_HOST_PTR that are not checked for later changes", ""},
     {Budget::polled_results, "polled results that are not watched", ""},

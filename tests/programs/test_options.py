@@ -169,7 +169,10 @@ def test_unmodelled_extensions_are_named(run: Runner, name: str, unmodelled: lis
 
 @pytest.mark.parametrize(
     "name, counts",
-    [("blocking_free_follows_a_kernel_with_indirect_access", [1]), ("blocking_free_waits_for_a_kernel", [])],
+    [
+        ("blocking_free_follows_a_kernel_with_indirect_access", [1]),
+        ("blocking_free_waits_for_a_kernel_that_also_has_indirect_access", []),
+    ],
 )
 def test_checks_that_a_blocking_free_ends_are_admitted(run: Runner, name: str, counts: list[int]) -> None:
     outcome = run(*SCENARIOS[name].command, variables=EXTENDED)

@@ -320,6 +320,15 @@ SCENARIO(blocking_free_waits_for_a_kernel, also_extended) {
   cl.finish();
 }
 
+SCENARIO(blocking_free_waits_for_a_kernel_that_also_has_indirect_access, also_extended) {
+  int* block = on_device(cl, 1);
+  cl_kernel kernel = on(cl, cl.kernel(Kernel::increment), block);
+  allow(kernel, CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL);
+  cl.launch(kernel);
+  CHECK_CL(clFlush(cl.queue));
+  CHECK_CL(USM(clMemBlockingFreeINTEL)(cl.context, block));
+}
+
 SCENARIO(blocking_free_follows_a_kernel_with_indirect_access, also_extended) {
   int* block = on_device(cl, 1);
   int* unused = on_device(cl, 0);
