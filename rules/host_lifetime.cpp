@@ -19,11 +19,7 @@ void check_memory_gone(Range bytes, const Model& model, const Origin& origin, bo
   model.host_storages.for_each(bytes, [&](const model::StoragePtr& storage) {
     if (transfer || user || storage->is_svm()) return;
     const Range part = (bytes & storage->host_range()) - storage->host;
-    user = storage->log.find(part, [&](const Access& access) {
-      // The unmap of a map for reading has nothing to fetch.
-      const bool idle = access.command->kind == Command::Kind::unmap && !likely(access.writes);
-      return !idle && access.bytes.overlaps(part);
-    });
+    user = storage->log.find(part, [](const Access& access) { return !access.is_unmap_after_reading(); });
   });
   if (!transfer && !user) return;
 

@@ -29,6 +29,8 @@ bool meet(const HostAccess& a, const HostAccess& b) { return a.bytes.overlaps(b.
 // Whatever meets `old` meets `later` too.
 bool stands_for(const Access& later, const Access& old) {
   if (!later.bytes.covers(old.bytes)) return false;
+  // Unlike the others, it does not need a host pointer to stay.
+  if (later.is_unmap_after_reading() && !old.is_unmap_after_reading()) return false;
   return is_idle(old) || (!is_idle(later) && (!later.is_aimed() || later.aim == old.aim));
 }
 
@@ -83,6 +85,8 @@ struct AccessLog<Entry>::Indexes {
   Index& of(const Entry& access) { return likely(access.writes) ? writers : readers; }
 };
 
+bool Access::is_unmap_after_reading() const { return command->kind == Command::Kind::unmap && !likely(writes); }
+
 bool conflict_is_certain(const Access& a, const Access& b) {
   const bool certain_write = a.writes == Certainty::certain || b.writes == Certainty::certain;
   const auto surely_meets = [](const Access& exact, const Access& other) {
@@ -114,6 +118,8 @@ void AccessLog<Entry>::record(Entry& access) {
   commands_.add(*access.command);
   Group& group = group_of(access);
   group.hull = group.count++ == 0 ? access.bytes.bounds() : group.hull | access.bytes.bounds();
+  // Until a gate opens, the host can race only with the commands before it.
+  access.may_supersede = !access.command->gated() && !access.command->predecessors().empty();
   listed_.push_back(access);
   access.logged = Logged::listed;
 }
@@ -140,8 +146,7 @@ void AccessLog<Entry>::index_listed() const {
       std::size_t limit = kTidyLimit;
       while (ByteAccess* old = index.find(access.bytes, superseded, limit)) remove(static_cast<Entry&>(*old));
     };
-    // A gated command supersedes nothing: until its gate opens, the host can race only with the earlier ones.
-    if (!access.command->gated() && !access.command->predecessors().empty()) {
+    if (access.may_supersede) {
       tidy(indexes_->readers);
       if (likely(access.writes)) tidy(indexes_->writers);
     }

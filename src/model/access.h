@@ -35,7 +35,8 @@ struct ByteAccess {
   bool exact = true;      // false for a kernel that touches some of `bytes`
   bool observed = false;  // a twin has judged its loads and entered its stores in the definedness
   Logged logged = Logged::no;
-  bool named_as_usm = false;  // to a kernel, by a call of that extension
+  bool may_supersede = false;  // settled when it is logged
+  bool named_as_usm = false;   // to a kernel, by a call of that extension
   Command* command = nullptr;
   boost::intrusive::any_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> position;
 
@@ -55,6 +56,8 @@ struct Access : ByteAccess {
   Range aim = kEverywhere;
 
   bool is_aimed() const { return aim != kEverywhere; }
+  // Such an unmap has nothing to fetch.
+  bool is_unmap_after_reading() const;
 };
 
 // To the program's memory, on the host side of a transfer.

@@ -91,6 +91,28 @@ TEST(AccessLog, FindsARaceJustWhereComparingAllPairsDoes) {
   EXPECT_GT(races, 1000);
 }
 
+TEST(AccessLog, KeepsWhatAHeldBackCommandFollowsHoweverLateTheFirstSearch) {
+  Order order;
+  Lane lane{1, true};
+  AccessLog<HostAccess> log;
+  const auto gate = std::make_shared<Command>();
+  order.add_gate(gate);
+  Nodes commands;
+  for (const Nodes& waits : {Nodes{}, Nodes{gate}}) {
+    const auto command = std::make_shared<Command>();
+    HostAccess& access = command->host.emplace_back();
+    access.bytes = Range{0, 8};
+    access.command = command.get();
+    order.place(*command, lane, Fence::none, waits);
+    order.add(command, lane);
+    log.record(access);
+    commands.push_back(command);
+  }
+  order.open_gate(gate);
+  EXPECT_TRUE(log.holds(as_command(commands[0]).host[0]));
+  for (const NodePtr& node : order.complete(commands)) log.forget(as_command(node).host[0]);
+}
+
 TEST(FootprintKey, ASearchAmongTilesLooksAtFewOfThem) {
   constexpr std::size_t kSide = 100;
   constexpr std::size_t kWidth = 24;

@@ -349,6 +349,17 @@ SCENARIO(storage_freed_under_a_pending_fill, may_crash) {
   std::free(host);  // error: host-memory-freed
 }
 
+SCENARIO(storage_freed_under_a_copy_that_an_unmap_follows, may_crash) {
+  int* host = heap_ints(1);
+  cl_mem buffer = cl.buffer_over(host);
+  int* mapped = cl.map(buffer, CL_MAP_READ);
+  cl.start_copy(buffer, cl.buffer(0));
+  cl.start_unmap(buffer, mapped);
+  CHECK_CL(clReleaseMemObject(buffer));
+  cl.dawdle();
+  std::free(host);  // error: host-memory-freed
+}
+
 SCENARIO(buffer_copied_after_its_storage_was_freed, may_crash) {
   int* host = heap_ints(1, 2048);
   cl_mem buffer = cl.buffer_over(host, 2048);
