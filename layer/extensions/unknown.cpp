@@ -39,7 +39,8 @@ class Name {
 
 void forget_contents(model::Storage& storage) {
   storage.definedness.stop_following();
-  ++storage.writes;
+  ++storage.uses_begun;
+  ++storage.uses_ended;
   checker().model.forget_copied_source(storage);
   if (!storage.host_copy) return;
   storage.host_copy->reconciled({0, storage.size});

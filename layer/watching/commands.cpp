@@ -136,6 +136,7 @@ void Watcher::start_host_side(Command& command, std::size_t index, bool is_sampl
 
 void Watcher::starting(Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out) {
   if (!resources_.options.watch_host) return;
+  for (const model::Access& access : command.accesses) ++access.object->storage->uses_begun;
   maps_.command_starting(command);
   if (command.involves_host()) start_on_host(command, stack_pointer, forwarding, out);
   if (command.kind == Command::Kind::kernel) copied_sources_.check(command, out);
@@ -196,7 +197,8 @@ void Watcher::refused(Command& command) {
 void Watcher::observed(const Command& command, std::size_t count) {
   if (!resources_.options.watch_host) return;
   for (const model::Access& access : std::span(command.accesses.data(), count)) {
-    const model::Storage& storage = *access.object->storage;
+    model::Storage& storage = *access.object->storage;
+    ++storage.uses_begun;
     storages_.access_added(access);
     if (storage.host != 0 && access.writes != Certainty::no) storages_.may_change(storage.host_range());
   }
@@ -283,6 +285,7 @@ void Watcher::ended(Command& command, bool ran, Findings& out) {
     --records_;
   }
   svm_commands_ -= uses_svm(command);
+  for (const model::Access& access : command.accesses) ++access.object->storage->uses_ended;
   if (command.uses_host_storage) {
     for (const model::Access& access : command.accesses) storages_.command_ended(access, ran, out);
   }
@@ -326,11 +329,13 @@ void Watcher::excused(const Command& command) {
 bool Watcher::give_up_on(Command& command) {
   if (command.gated() || maps_.is_held(command)) return false;
   Record* record = record_of(command);
-  if (!record) return true;
-  if (record->delivery && record->delivery->state == Delivery::State::due) {
+  if (record && record->delivery && record->delivery->state == Delivery::State::due) {
     deliveries_.hurry(record->delivery);
     return false;
   }
+  // Its end will not be seen, so these uses stay open.
+  for (const model::Access& access : command.accesses) ++access.object->storage->uses_begun;
+  if (!record) return true;
   if (record->shadow && record->delivery->state == Delivery::State::dropped) kept_shadows_.push_back(record->shadow);
   has_kept_pins_ = true;
   for (Pin& pin : record->pins) pin.keep();

@@ -95,14 +95,13 @@ void Maps::watch_slack(Entry& entry) {
 
   // Only in clsan's own memory is what lies around the map known to be the object's. NVIDIA's is other staging memory.
   const auto another = [&](const model::MapPtr& other) { return other.get() != &map; };
-  const auto any = [](const model::Access&) { return true; };
-  const Range all{0, storage.size};
+  const bool is_unused = storage.uses_ended == storage.uses_begun;
   const bool copy = is_copy(*entry.view);
-  if (copy || (!entry.view->supplied.expired() && !storage.maps.find(all, another) && !storage.log.find(all, any))) {
+  if (copy || (!entry.view->supplied.expired() && is_unused && !storage.maps.find({0, storage.size}, another))) {
     const Pin pin = resources_.table.pin(pages, watch::needed_for(copy));
     if (resources_.table.forbids(pages, copy)) resources_.table.apply();
     copy ? entry.slack.fill(pages, map) : entry.slack.remember_around(pages, map);
-    entry.writes_when_opened = storage.writes;
+    entry.uses_when_opened = storage.uses_begun;
   } else if (map.writable && !map.image) {
     entry.steps = resources_.turns.need();
   }
@@ -110,8 +109,8 @@ void Maps::watch_slack(Entry& entry) {
 
 void Maps::check_slack(Entry& entry, const model::Origin& unmap, Findings& out) {
   const model::Map& map = *entry.map;
-  const bool others_stored = !is_copy(*entry.view) && entry.writes_when_opened != map.object->storage->writes;
-  if (entry.state != State::open || entry.misused || others_stored) return;
+  const bool only_unmap_has_begun = map.object->storage->uses_begun == entry.uses_when_opened + 1;
+  if (entry.state != State::open || entry.misused || !(is_copy(*entry.view) || only_unmap_has_begun)) return;
   if (const auto address = entry.slack.first_changed()) rules::report_changed_slack(map, *address, unmap, out);
 }
 

@@ -71,7 +71,7 @@ class Maps {
     State state = State::waiting;
     Slack slack;
     Turns::Need steps;  // in place of that
-    std::uint64_t writes_when_opened = 0;
+    std::uint64_t uses_when_opened = 0;
     const model::Command* held_unmap = nullptr;
     std::optional<std::pair<std::uint64_t, const model::Command*>> lent;  // its checksum, to a command that is wrong
     bool misused = false;

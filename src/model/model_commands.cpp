@@ -143,10 +143,8 @@ void Model::record_access(const CommandPtr& user, Access& access) {
   note_user(storage.last_users, user);
   if (!access.object->is_root) note_user(access.object->last_users, user);
   if (storage.kind != Storage::Kind::atomic_svm) storage.log.record(access);
-  if (access.writes != Certainty::no) {
-    ++storage.writes;
-    if (storage.copied_source && command.kind != Command::Kind::kernel) forget_copied_source(storage);
-  }
+  if (access.writes != Certainty::no && storage.copied_source && command.kind != Command::Kind::kernel)
+    forget_copied_source(storage);
   if (!storage.host_copy || command.kind == Command::Kind::unmap || command.kind == Command::Kind::migration) return;
 
   note_shared_use(storage, access);

@@ -93,7 +93,9 @@ struct Storage {
   std::uint64_t flags = 0;  // as the program gave them
   unsigned live_objects = 0;
   Definedness definedness;
-  std::uint64_t writes = 0;  // commands and maps that may have written it
+  // Kept by the watcher, from before a call is forwarded: the model learns of a command only once it is accepted.
+  std::uint64_t uses_begun = 0;
+  std::uint64_t uses_ended = 0;
 
   AccessLog<Access> log;
   RangeIndex<MapPtr> maps;  // by their objects' extents, until the unmap is complete

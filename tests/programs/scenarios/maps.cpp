@@ -1,4 +1,5 @@
 // Maps of ordinary buffers and their sub-buffers.
+#include "support/kernels.h"
 #include "support/scenario.h"
 
 SCENARIO(store_through_stale_pointer) {
@@ -454,18 +455,70 @@ SCENARIO(small_sibling_is_filled_beside_a_large_map) {
   CHECK(cl.holds(parent, 2, 0, kBytes - 512) && cl.holds(parent, 3, kBytes - 512, 512));
 }
 
-SCENARIO(sibling_is_filled_beside_a_map_that_follows_many_fills) {
-  constexpr size_t kHalf = 1025 * 1024;
-  cl_mem parent = clCreateBuffer(cl.context, 0, 4 << 20, nullptr, nullptr);
-  cl_mem left = cl.sub_buffer(parent, 0, kHalf);
-  cl_mem right = cl.sub_buffer(parent, kHalf, kHalf);
+constexpr size_t kSibling = 1025 * 1024;
+
+// They share a page, of a parent so large that a view is the driver's own pages.
+struct Siblings {
+  cl_mem left;
+  cl_mem right;
+};
+
+static Siblings large_siblings(const Device& cl) {
+  cl_mem parent = cl.blank_buffer(4 << 20);
   cl.start_fill(parent, 0, {.bytes = 4 << 20});
   cl.finish();
+  return {cl.sub_buffer(parent, 0, kSibling), cl.sub_buffer(parent, kSibling, kSibling)};
+}
+
+SCENARIO(sibling_of_a_map_is_written_through_const) {
+  constexpr Source kCast{HERE, R"(
+    kernel void run(global const int* data) { ((global int*)data)[get_global_id(0)] = 7; }
+  )"};
+  const auto [left, right] = large_siblings(cl);
+  int* mapped = cl.map(left, CL_MAP_READ, {.bytes = kSibling});
+  launch_group(cl, with(kCast.kernel(cl), {right}));
+  cl.finish();
+  cl.start_unmap(left, mapped);
+  CHECK(cl.holds(right, 7, 0, kGroupBytes));
+}
+
+SCENARIO(sibling_of_a_map_is_filled_by_a_command_that_is_no_longer_checked) {
+  cl_kernel signal = cl.svm_kernel(Kernel::set_to_nine, cl.svm(CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS));
+  const auto [left, right] = large_siblings(cl);
+  cl_command_queue other = cl.new_queue();
+  const Gate gate(cl);
+  cl.start_fill(right, 7, {.on = other, .bytes = kSibling, .after = gate});
+  cl.launch(signal, {.on = other});
+  int* mapped = cl.map(left, CL_MAP_READ, {.bytes = kSibling});
+  gate.open();
+  cl.finish(other);
+  cl.start_unmap(left, mapped);
+  CHECK(cl.holds(right, 7, 0, kSibling));
+}
+
+SCENARIO(sibling_of_a_map_is_written_by_blocking_calls_of_another_thread) {
+  const Siblings siblings = large_siblings(cl);
+  cl_command_queue other = cl.new_queue();
+  const int* sources[] = {heap_ints(1, kSibling), heap_ints(2, kSibling)};
+  const Thread writer([&] {
+    for (int round = 0; round < 200; ++round)
+      cl.write(siblings.right, sources[round % 2], {.on = other, .bytes = kSibling});
+  });
+  for (int round = 0; round < 60; ++round) {
+    int* mapped = cl.map(siblings.left, CL_MAP_READ, {.bytes = kSibling});
+    CHECK(mapped[0] == 0);
+    cl.start_unmap(siblings.left, mapped);
+    cl.finish();
+  }
+}
+
+SCENARIO(sibling_is_filled_beside_a_map_that_follows_many_fills) {
+  const auto [left, right] = large_siblings(cl);
   for (size_t page = 0; page < 100; ++page) cl.start_fill(left, 1, {.offset = page * kPage, .bytes = kPage});
   Event ready;
   const Gate gate(cl);
-  int* mapped = cl.start_map(left, CL_MAP_READ, {.bytes = kHalf, .done = &ready});
-  cl.start_fill(right, 7, {.bytes = kHalf, .after = gate});
+  int* mapped = cl.start_map(left, CL_MAP_READ, {.bytes = kSibling, .done = &ready});
+  cl.start_fill(right, 7, {.bytes = kSibling, .after = gate});
   ready.wait();
   gate.open();
   CHECK(mapped[0] == 1);
