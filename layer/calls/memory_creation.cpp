@@ -114,6 +114,7 @@ model::ObjectPtr add_to_model(cl_mem handle, const Wish& wish, const model::Orig
   object->host_writes &= !(wish.flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS));
   if (object->is_root) object->storage->flags = wish.flags;
   object->opaque |= wish.size == 0 || (wish.parent && !model.objects.find(wish.parent));
+  object->storage->has_uncounted_changes |= object->opaque;
   if (wish.flags & CL_MEM_USE_HOST_PTR) object->undescribed = wish.undescribed;
   if (const model::ObjectPtr parent = object->opaque ? model.objects.find(wish.parent) : nullptr) {
     if (parent->storage->host != 0) object->undescribed = parent->storage->host_range();

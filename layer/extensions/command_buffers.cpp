@@ -293,6 +293,9 @@ class Parts {
     enqueue.run(
         [&](Request& request) {
           describe_step(request, step);
+          // Another thread's wait could end it before the driver has it.
+          for (const model::Access& access : request.command.accesses)
+            access.object->storage->has_uncounted_changes = true;
           if (is_uncertain) request.command.mark_uncertain();
           for (const size_t index : after) enqueue.also_after(commands_[index]);
         },
@@ -394,7 +397,10 @@ void note_unknown_recording(void* handle) {
   // It may have replaced a kernel's arguments.
   buffer->recording.change_all([](Recording::Step& step) {
     if (!step.kernel) return;
-    for (const model::Access& access : step.description->accesses) access.object->storage->definedness.stop_following();
+    for (const model::Access& access : step.description->accesses) {
+      access.object->storage->definedness.stop_following();
+      access.object->storage->has_uncounted_changes = true;
+    }
     step.description = std::make_shared<Command>();
     step.kernel.reset();
   });

@@ -39,8 +39,7 @@ class Name {
 
 void forget_contents(model::Storage& storage) {
   storage.definedness.stop_following();
-  ++storage.uses_begun;
-  ++storage.uses_ended;
+  storage.has_uncounted_changes = true;
   checker().model.forget_copied_source(storage);
   if (!storage.host_copy) return;
   storage.host_copy->reconciled({0, storage.size});

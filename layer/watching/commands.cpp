@@ -30,6 +30,12 @@ bool may_change_host_memory(const Command& command, const model::Access& access)
          !access.object->storage->host_range().contains(command.map->host.start());
 }
 
+// A kernel may cast const away, and a driver may refresh memory of its own for a map or a migration.
+bool may_change_storage(const Command& command, const model::Access& access) {
+  const bool does_as_declared = command.kind == Command::Kind::transfer || command.kind == Command::Kind::other;
+  return !does_as_declared || access.writes != Certainty::no;
+}
+
 // Where its heap block is a matrix that it crosses to the last row, the rest of that row is like the gaps in the
 // others.
 Range with_later_columns(const model::HostAccess& access) {
@@ -136,7 +142,8 @@ void Watcher::start_host_side(Command& command, std::size_t index, bool is_sampl
 
 void Watcher::starting(Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out) {
   if (!resources_.options.watch_host) return;
-  for (const model::Access& access : command.accesses) ++access.object->storage->uses_begun;
+  for (const model::Access& access : command.accesses)
+    access.object->storage->changes_begun += may_change_storage(command, access);
   maps_.command_starting(command);
   if (command.involves_host()) start_on_host(command, stack_pointer, forwarding, out);
   if (command.kind == Command::Kind::kernel) copied_sources_.check(command, out);
@@ -145,7 +152,8 @@ void Watcher::starting(Command& command, std::uintptr_t stack_pointer, Forwardin
 void Watcher::start_on_host(Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out) {
   // A blocking write may return as soon as its source is copied, and then proves nothing of earlier commands.
   const bool is_write = command.host.size() == 1 && !likely(command.host[0].writes);
-  forwarding.wants_event = command.blocking && is_write && (records_ > 0 || command.uses_host_storage);
+  forwarding.wants_event =
+      command.blocking && is_write && (records_ > 0 || command.uses_host_storage || maps_.has_supplied());
 
   for (const model::Access& access : command.accesses) {
     const model::Storage& storage = *access.object->storage;
@@ -198,7 +206,7 @@ void Watcher::observed(const Command& command, std::size_t count) {
   if (!resources_.options.watch_host) return;
   for (const model::Access& access : std::span(command.accesses.data(), count)) {
     model::Storage& storage = *access.object->storage;
-    ++storage.uses_begun;
+    storage.changes_begun += may_change_storage(command, access);
     storages_.access_added(access);
     if (storage.host != 0 && access.writes != Certainty::no) storages_.may_change(storage.host_range());
   }
@@ -285,7 +293,8 @@ void Watcher::ended(Command& command, bool ran, Findings& out) {
     --records_;
   }
   svm_commands_ -= uses_svm(command);
-  for (const model::Access& access : command.accesses) ++access.object->storage->uses_ended;
+  for (const model::Access& access : command.accesses)
+    access.object->storage->changes_ended += may_change_storage(command, access);
   if (command.uses_host_storage) {
     for (const model::Access& access : command.accesses) storages_.command_ended(access, ran, out);
   }
@@ -333,8 +342,7 @@ bool Watcher::give_up_on(Command& command) {
     deliveries_.hurry(record->delivery);
     return false;
   }
-  // Its end will not be seen, so these uses stay open.
-  for (const model::Access& access : command.accesses) ++access.object->storage->uses_begun;
+  for (const model::Access& access : command.accesses) access.object->storage->has_uncounted_changes = true;
   if (!record) return true;
   if (record->shadow && record->delivery->state == Delivery::State::dropped) kept_shadows_.push_back(record->shadow);
   has_kept_pins_ = true;

@@ -95,13 +95,13 @@ void Maps::watch_slack(Entry& entry) {
 
   // Only in clsan's own memory is what lies around the map known to be the object's. NVIDIA's is other staging memory.
   const auto another = [&](const model::MapPtr& other) { return other.get() != &map; };
-  const bool is_unused = storage.uses_ended == storage.uses_begun;
+  const bool is_at_rest = storage.changes_ended == storage.changes_begun && !storage.has_uncounted_changes;
   const bool copy = is_copy(*entry.view);
-  if (copy || (!entry.view->supplied.expired() && is_unused && !storage.maps.find({0, storage.size}, another))) {
+  if (copy || (!entry.view->supplied.expired() && is_at_rest && !storage.maps.find({0, storage.size}, another))) {
     const Pin pin = resources_.table.pin(pages, watch::needed_for(copy));
     if (resources_.table.forbids(pages, copy)) resources_.table.apply();
     copy ? entry.slack.fill(pages, map) : entry.slack.remember_around(pages, map);
-    entry.uses_when_opened = storage.uses_begun;
+    entry.changes_when_opened = storage.changes_begun;
   } else if (map.writable && !map.image) {
     entry.steps = resources_.turns.need();
   }
@@ -109,7 +109,9 @@ void Maps::watch_slack(Entry& entry) {
 
 void Maps::check_slack(Entry& entry, const model::Origin& unmap, Findings& out) {
   const model::Map& map = *entry.map;
-  const bool only_unmap_has_begun = map.object->storage->uses_begun == entry.uses_when_opened + 1;
+  const model::Storage& storage = *map.object->storage;
+  const bool only_unmap_has_begun =
+      storage.changes_begun == entry.changes_when_opened + 1 && !storage.has_uncounted_changes && resources_.enabled();
   if (entry.state != State::open || entry.misused || !(is_copy(*entry.view) || only_unmap_has_begun)) return;
   if (const auto address = entry.slack.first_changed()) rules::report_changed_slack(map, *address, unmap, out);
 }

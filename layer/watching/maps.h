@@ -44,6 +44,7 @@ class Maps {
   // Whether a buffer from this site is worth storage that can be mapped twice.
   bool wants_supplied(std::uint32_t site, std::size_t size) const;
   void supplied(const model::Storage& storage, std::shared_ptr<watch::SharedMemory> memory);
+  bool has_supplied() const { return !supplied_.empty(); }
   void storage_released(const model::Storage& storage);
 
   bool empty() const { return entries_.empty() && in_place_.empty(); }
@@ -71,7 +72,7 @@ class Maps {
     State state = State::waiting;
     Slack slack;
     Turns::Need steps;  // in place of that
-    std::uint64_t uses_when_opened = 0;
+    std::uint64_t changes_when_opened = 0;
     const model::Command* held_unmap = nullptr;
     std::optional<std::pair<std::uint64_t, const model::Command*>> lent;  // its checksum, to a command that is wrong
     bool misused = false;

@@ -93,9 +93,10 @@ struct Storage {
   std::uint64_t flags = 0;  // as the program gave them
   unsigned live_objects = 0;
   Definedness definedness;
-  // Kept by the watcher, from before a call is forwarded: the model learns of a command only once it is accepted.
-  std::uint64_t uses_begun = 0;
-  std::uint64_t uses_ended = 0;
+  // Accesses that may change it. The watcher counts them from before a call is forwarded, when the log lacks them.
+  std::uint64_t changes_begun = 0;
+  std::uint64_t changes_ended = 0;
+  bool has_uncounted_changes = false;  // from now on, at any time
 
   AccessLog<Access> log;
   RangeIndex<MapPtr> maps;  // by their objects' extents, until the unmap is complete

@@ -1,4 +1,5 @@
 // Maps of ordinary buffers and their sub-buffers.
+#include "support/extensions.h"
 #include "support/kernels.h"
 #include "support/scenario.h"
 
@@ -468,6 +469,42 @@ static Siblings large_siblings(const Device& cl) {
   cl.start_fill(parent, 0, {.bytes = 4 << 20});
   cl.finish();
   return {cl.sub_buffer(parent, 0, kSibling), cl.sub_buffer(parent, kSibling, kSibling)};
+}
+
+SCENARIO(store_past_a_map_whose_sibling_is_read) {
+  const auto [left, right] = large_siblings(cl);
+  int* mapped = cl.map(left, CL_MAP_WRITE, {.bytes = kSibling});
+  mapped[kSibling / sizeof(int)] = 2;
+  cl.read(right, heap_ints(0));
+  cl.start_unmap(left, mapped);  // error: map-out-of-bounds
+}
+
+SCENARIO(sibling_of_a_map_is_filled_by_an_unknown_command, extended) {
+  const auto [left, right] = large_siblings(cl);
+  cl_command_queue other = cl.new_queue();
+  const Gate gate(cl);
+  const int seven = 7;
+  const auto fill = LIKE(clEnqueueFillBuffer, "clEnqueueFillTEST");
+  CHECK_CL(fill(other, right, &seven, sizeof seven, 0, kPage, 1, &gate.handle, nullptr));
+  int* mapped = cl.map(left, CL_MAP_READ, {.bytes = kSibling});
+  gate.open();
+  cl.finish(other);
+  cl.start_unmap(left, mapped);
+  CHECK(cl.holds(right, 7, 0, kPage));
+}
+
+SCENARIO(sibling_of_a_map_is_written_by_a_blocking_call_that_may_return_early) {
+  const auto [left, right] = large_siblings(cl);
+  cl_command_queue other = cl.new_queue();
+  cl_mem ballast = cl.blank_buffer(32 << 20);
+  for (int round = 1; round <= 4; ++round) {
+    cl.start_fill(ballast, round, {.on = other, .bytes = 32 << 20});
+    cl.write(right, heap_ints(round), {.on = other, .bytes = 64});
+    int* mapped = cl.map(left, CL_MAP_READ, {.bytes = kSibling});
+    cl.finish(other);
+    cl.start_unmap(left, mapped);
+    CHECK(cl.holds(right, round, 0, 64));
+  }
 }
 
 SCENARIO(sibling_of_a_map_is_written_through_const) {
