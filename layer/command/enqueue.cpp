@@ -98,7 +98,11 @@ void Enqueue::forwarded(cl_int status) {
   if (!command_->blocking && checker().options().kernels) driver().clFlush(queue_);
   if (!command_->blocking) return;
 
-  if (const PrivateEventPtr own = std::exchange(private_event_, nullptr); own && own->status() > CL_COMPLETE) {
+  const PrivateEventPtr own = std::exchange(private_event_, nullptr);
+  const bool is_pending = own && own->status() > CL_COMPLETE;
+  if (is_pending && !forwarding_.must_end_in_call) {
+    checker().transact([&](Findings&) { checker().watcher.ends_unseen(*command_); });
+  } else if (is_pending) {
     checker().transact([&](Findings&) { returned_early_ = command_->will_be_gated() || this_thread.in_callback; });
     if (returned_early_) return;
     own->wait();
@@ -118,6 +122,7 @@ bool Enqueue::admit(cl_int status, Findings& out) {
     }
     if (!queue_is_known_) state.model.adopt_queue(queue_, command_->queue);
     state.model.admit(command_);
+    if (returned_early_) command_->queue->flushed_through = command_->id();
     if (++state.commands == 1 && state.options().watch_host) watch::hold_fault_signals();  // to see a crash
     return true;
   }

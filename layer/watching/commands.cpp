@@ -45,6 +45,11 @@ Range with_later_columns(const model::HostAccess& access) {
   return {bounds.begin, ends_in_last_row && access.block.size() % pitch == 0 ? access.block.end : bounds.end};
 }
 
+void leave_changes_uncounted(const Command& command) {
+  for (const model::Access& access : command.accesses)
+    access.object->storage->has_uncounted_changes |= may_change_storage(command, access);
+}
+
 bool is_only_for_stepping(const Footprint& bytes) {
   return watch::pages_inside(bytes.row(0)).empty() || watch::own_stack().overlaps(bytes.bounds());
 }
@@ -151,9 +156,10 @@ void Watcher::starting(Command& command, std::uintptr_t stack_pointer, Forwardin
 
 void Watcher::start_on_host(Command& command, std::uintptr_t stack_pointer, Forwarding& forwarding, Findings& out) {
   // A blocking write may return as soon as its source is copied, and then proves nothing of earlier commands.
-  const bool is_write = command.host.size() == 1 && !likely(command.host[0].writes);
-  forwarding.wants_event =
-      command.blocking && is_write && (records_ > 0 || command.uses_host_storage || maps_.has_supplied());
+  if (command.blocking && command.host.size() == 1 && !likely(command.host[0].writes)) {
+    forwarding.must_end_in_call = records_ > 0 || command.uses_host_storage;
+    forwarding.wants_event = forwarding.must_end_in_call || maps_.has_supplied();
+  }
 
   for (const model::Access& access : command.accesses) {
     const model::Storage& storage = *access.object->storage;
@@ -263,6 +269,12 @@ void Watcher::host_side_ended(Command& command) {
   if (Record* record = record_of(command); record && !record->pins.empty()) record->pins.pop_back();
 }
 
+void Watcher::ends_unseen(const Command& write) {
+  leave_changes_uncounted(write);
+  for (const model::NodePtr& node : model::Order::pending_ancestry(write.predecessors()))
+    leave_changes_uncounted(model::as_command(node));
+}
+
 void Watcher::gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out) {
   if (!resources_.options.watch_host) return;
   for (const model::NodePtr& node : nodes) {
@@ -342,7 +354,7 @@ bool Watcher::give_up_on(Command& command) {
     deliveries_.hurry(record->delivery);
     return false;
   }
-  for (const model::Access& access : command.accesses) access.object->storage->has_uncounted_changes = true;
+  leave_changes_uncounted(command);
   if (!record) return true;
   if (record->shadow && record->delivery->state == Delivery::State::dropped) kept_shadows_.push_back(record->shadow);
   has_kept_pins_ = true;

@@ -17,6 +17,7 @@ struct Forwarding {
   std::vector<DueData> deliver_first;
   bool passes_back_at_its_place = false;
   bool wants_event = false;
+  bool must_end_in_call = false;  // a blocking write, which a driver may let return sooner
 
   bool needs_hold() const { return !deliver_first.empty() || passes_back_at_its_place; }
 };
@@ -53,6 +54,8 @@ class Watcher {
   void accepted(model::Command& command, PrivateEventPtr event, const Traits& traits, std::uintptr_t stack_pointer);
   // Its call has returned, which frees its host memory, though the command has not run.
   void host_side_ended(model::Command& command);
+  // A blocking write will be taken as over, with all before it, though it is not.
+  void ends_unseen(const model::Command& write);
   void gate_opened(const std::vector<model::NodePtr>& nodes, Findings& out);
   // The driver must be done with them.
   void completed(const std::vector<model::NodePtr>& nodes, Findings& out);

@@ -165,6 +165,49 @@ SCENARIO(blocking_write_covers_earlier_reads) {
   CHECK(all_equal(results, 1));
 }
 
+// On Intel's runtime, these two writes return before they have run.
+SCENARIO(blocking_write_behind_a_user_event_flushes_its_queue) {
+  cl_mem buffer = cl.buffer(0);
+  cl_command_queue other = cl.new_queue();
+  Event written;
+  {
+    const Gate gate(cl);
+    cl.start_write(cl.buffer(0), heap_ints(1), {.after = gate});
+    const Thread opener([&] {
+      usleep(100'000);
+      gate.open();
+    });
+    cl.write(buffer, heap_ints(2), {.bytes = 64, .done = &written});
+  }
+  int* results = heap_ints(0);
+  cl.read(buffer, results, {.on = other, .after = written});
+  CHECK(results[0] == 2);
+}
+
+SCENARIO(blocking_write_follows_a_busy_callback, same_output) {
+  static Latch began, ended;
+  static bool has_returned = false;
+  cl.blank_buffer(4 << 20);  // gets shared storage
+  cl_mem buffer = cl.buffer(0);
+  const auto wait_for_return = [](cl_event, cl_int, void*) {
+    began.set();
+    for (int tries = 0; tries < 100 && !__atomic_load_n(&has_returned, __ATOMIC_ACQUIRE); ++tries) usleep(10'000);
+    std::puts(__atomic_load_n(&has_returned, __ATOMIC_ACQUIRE) ? "the write returned" : "the write waited");
+    ended.set();
+  };
+  const Gate gate(cl);
+  Event filled;
+  cl.start_fill(buffer, 1, {.after = gate, .done = &filled});
+  CHECK_CL(clSetEventCallback(filled, CL_COMPLETE, wait_for_return, nullptr));
+  CHECK_CL(clFlush(cl.queue));
+  gate.open();
+  began.wait();
+  cl.write(buffer, heap_ints(2), {.bytes = 64});
+  __atomic_store_n(&has_returned, true, __ATOMIC_RELEASE);
+  ended.wait();
+  CHECK(cl.holds(buffer, 2, 0, 64));
+}
+
 SCENARIO(one_wait_for_events_of_two_queues) {
   int* a = heap_ints(0);
   int* b = heap_ints(0);
