@@ -49,8 +49,8 @@ TEST_F(Decoder, FindsAddressSizeAndDirection) {
 TEST_F(Decoder, CountsFromTheEndOfTheInstruction) {
   const Instruction store = decode({0xc7, 0x05, 0x20, 0, 0, 0, 1, 0, 0, 0});  // movl $1, 32(%rip)
   EXPECT_EQ(store.accesses[0].bytes, Range::of(address_of(code_.data()) + 10 + 32, 4));
-  const Instruction call = decode({0xe8, 0x20, 0, 0, 0});
-  EXPECT_EQ(call.callee, address_of(code_.data()) + 5 + 32);
+  const Instruction call = decode({0xe8, 2, 0, 0, 0, 0x90, 0x90, 0xc3});  // the callee is decoded too
+  EXPECT_EQ(call.callee, address_of(code_.data()) + 5 + 2);
 }
 
 TEST_F(Decoder, TakesAllRoundsOfAStringInstruction) {
