@@ -21,7 +21,7 @@ template <class T, class OnRevived>
 void count_retain(model::Handles<T>& handles, const void* handle, OnRevived on_revived) {
   const model::Origin& origin = this_origin();
   checker().transact([&](Findings& out) {
-    const std::shared_ptr<T> object = handles.find(handle);
+    T* const object = handles.find(handle).get();
     if (!object) return;
     if (object->dangling()) rules::check_handle(*object, name_of(*object), origin, out);
     if (object->references++ == 0) on_revived(*object);
@@ -54,7 +54,7 @@ template <class T>
 void lend(const model::Handles<T>& handles, const void* handle) {
   constexpr std::uint32_t kForGood = 1U << 31;
   const Checker::Lock lock(checker());
-  if (const auto object = handles.find(handle); object && object->references == 0) object->loans |= kForGood;
+  if (const auto& object = handles.find(handle); object && object->references == 0) object->loans |= kForGood;
 }
 
 }  // namespace clsan::layer
